@@ -1,0 +1,21 @@
+# uv makes the environment from the lock file. Where it is missing, it is installed under .tools.
+UV := $(shell command -v uv || echo .tools/bin/uv)
+RUN := $(UV) run --frozen --extra train
+
+.PHONY: demo test lint
+
+demo: $(UV)
+	$(RUN) --no-dev nexturl demo
+
+test: lint
+	$(RUN) pytest
+
+lint: $(UV)
+	$(RUN) ruff check .
+	$(RUN) ruff format --check .
+	$(RUN) mypy
+	$(RUN) lint-imports
+
+.tools/bin/uv:
+	python3 -m venv .tools
+	.tools/bin/pip install --quiet uv

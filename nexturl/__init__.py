@@ -1,0 +1,1 @@
+"""Predicts which URLs each visitor will ask for next."""

@@ -1,0 +1,48 @@
+"""Turns groups of settings into flags."""
+
+import functools
+from collections.abc import Callable
+from typing import Any, Literal, get_args, get_origin
+
+import click
+from pydantic.fields import FieldInfo
+
+from nexturl.settings.base import Settings, flag_name
+
+Callback = Callable[..., None]
+
+_METAVARS: dict[object, str] = {int: "N", float: "NUMBER"}
+
+
+def settings(**groups: type[Settings]) -> Callable[[Callback], Callback]:
+    """Give a command a flag for each setting, and pass it each loaded group under the keyword given here."""
+
+    def decorate(callback: Callback) -> Callback:
+        @functools.wraps(callback)
+        def with_settings(**arguments: Any) -> None:
+            loaded = {}
+            for keyword, group in groups.items():
+                flags = {name: arguments.pop(name) for name in group.model_fields}
+                loaded[keyword] = group.load(**{k: v for k, v in flags.items() if v not in (None, ())})
+            callback(**arguments, **loaded)
+
+        command: Callback = with_settings
+        for group in reversed(groups.values()):
+            for name, field in reversed(group.model_fields.items()):
+                command = _option(name, field)(command)
+        return command
+
+    return decorate
+
+
+def _option(name: str, field: FieldInfo) -> Callable[[Callback], Callback]:
+    """A flag that stays None unless it is given, so that it hides no variable or file."""
+    flag, kind, description = flag_name(name), field.annotation, field.description
+    if kind is bool:
+        return click.option(f"{flag}/--no-{flag[2:]}", name, default=None, help=description)
+    if isinstance(field.default, str | int | float) and field.default != "":
+        description = f"{description}  [default: {field.default}]"
+    if get_origin(kind) is Literal:
+        return click.option(flag, name, type=click.Choice(get_args(kind)), help=description)
+    many = get_origin(kind) is tuple
+    return click.option(flag, name, multiple=many, metavar=_METAVARS.get(kind, "TEXT"), help=description)

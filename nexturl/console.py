@@ -1,0 +1,38 @@
+"""Notes and progress on standard error, which leaves standard output to results."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+Advance = Callable[[float], None]
+
+
+def note(message: str) -> None:
+    print(message, file=sys.stderr, flush=True)
+
+
+def printable(text: str) -> str:
+    r"""Escape what a terminal would obey, so that text from a log stays text.
+
+    >>> print(printable("/caf\u00e9\x1b[2J"))
+    /café\x1b[2J
+    """
+    return text if text.isprintable() else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+
+
+@contextmanager
+def progress(task: str, total: float | None = None) -> Iterator[Advance]:
+    """Show a bar on a terminal, and one line elsewhere. Yields a function that takes the work just done."""
+    if not sys.stderr.isatty():
+        note(f"{task}...")
+        yield lambda _done: None
+        return
+
+    from rich.console import Console
+    from rich.markup import escape
+    from rich.progress import Progress
+
+    with Progress(console=Console(stderr=True), redirect_stdout=False) as bars:
+        bar = bars.add_task(escape(task), total=total)
+        yield lambda done: bars.advance(bar, done)
+        bars.update(bar, total=1, completed=1)

@@ -1,0 +1,1 @@
+"""The torch networks, their export to ONNX, and the training job."""
