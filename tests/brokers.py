@@ -1,0 +1,42 @@
+"""A pytest plugin that gives tests a real Kafka."""
+
+import uuid
+
+import pytest
+
+from nexturl.errors import NexturlError
+from streams.local import LocalKafka, find_java
+from tests.support import unavailable
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "java" in getattr(item, "fixturenames", ()):
+            item.add_marker("broker")
+
+
+@pytest.fixture(scope="session")
+def java():
+    try:
+        return find_java()
+    except NexturlError as error:
+        unavailable(str(error))
+
+
+@pytest.fixture(scope="session")
+def broker(java, tmp_path_factory):
+    """Shared by all tests of one pytest process. A test that stops its broker takes `own_broker`."""
+    with LocalKafka(tmp_path_factory.mktemp("kafka")) as kafka:
+        yield kafka
+
+
+@pytest.fixture
+def own_broker(java, tmp_path):
+    with LocalKafka(tmp_path / "kafka") as kafka:
+        yield kafka
+
+
+@pytest.fixture
+def topic_prefix():
+    return f"test-{uuid.uuid4().hex[:8]}"
