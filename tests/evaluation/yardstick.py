@@ -1,0 +1,35 @@
+"""The reference scripts, which share no code with the product, run as their README says."""
+
+import json
+import lzma
+import subprocess
+import sys
+from datetime import UTC, datetime
+from itertools import islice
+
+from tests.support import shared
+
+
+def run(script, *arguments):
+    """The JSON lines that a reference script prints."""
+    command = [sys.executable, "-B", shared(f"yardstick/{script}"), *arguments]
+    return [json.loads(line) for line in subprocess.check_output(command, text=True).splitlines()]
+
+
+def head(name, lines, directory):
+    """A file with the first lines of a public log."""
+    path = directory / name
+    with lzma.open(shared(f"data/{name}.xz")) as log:
+        path.write_bytes(b"".join(islice(log, lines)))
+    return path
+
+
+def write_log(views, path):
+    stamp = "%d/%b/%Y:%H:%M:%S +0000"
+    path.write_text(
+        "".join(
+            f'{v.user} - - [{datetime.fromtimestamp(v.time, UTC):{stamp}}] "GET {v.url} HTTP/1.0" 200 900\n'
+            for v in views
+        )
+    )
+    return path
