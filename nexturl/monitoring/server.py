@@ -1,0 +1,97 @@
+"""Serves a process's metrics, liveness and readiness, and nothing else."""
+
+import errno
+import socket
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from http import HTTPStatus
+from http.server import BaseHTTPRequestHandler
+from socketserver import ThreadingTCPServer
+
+from prometheus_client import CollectorRegistry, ProcessCollector, disable_created_metrics
+from prometheus_client.exposition import CONTENT_TYPE_LATEST, generate_latest
+
+from nexturl.console import note
+from nexturl.errors import NexturlError
+from nexturl.settings.monitoring import MonitoringSettings
+
+Check = Callable[[], bool]
+
+
+@contextmanager
+def serve(
+    metrics: CollectorRegistry,
+    settings: MonitoringSettings,
+    default_port: int,
+    *,
+    live: Check = lambda: True,
+    ready: Check = lambda: True,
+) -> Iterator[int]:
+    """Answer from a thread until the block ends, and yield the port. The checks run on that thread."""
+    disable_created_metrics()  # type: ignore[no-untyped-call]
+    registry = CollectorRegistry()
+    registry.register(metrics)
+    ProcessCollector(registry=registry)
+    with _listen(settings, default_port) as server:
+        server.registry, server.checks = registry, {"/livez": live, "/readyz": ready}
+        host, port = settings.metrics_host, server.server_address[1]
+        note(f"Metrics are at http://{f'[{host}]' if ':' in host else host}:{port}/metrics")
+        threading.Thread(target=server.serve_forever, name="monitoring", daemon=True).start()
+        try:
+            yield port
+        finally:
+            server.shutdown()
+
+
+class _Server(ThreadingTCPServer):
+    allow_reuse_address = True
+    daemon_threads = True
+    registry: CollectorRegistry
+    checks: dict[str, Check]
+
+    def __init__(self, host: str, port: int) -> None:
+        self.address_family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        super().__init__((host, port), _Handler)
+
+    def handle_error(self, request: object, client_address: object) -> None:
+        """A client that hangs up early is not worth a traceback."""
+
+
+class _Handler(BaseHTTPRequestHandler):
+    server: _Server
+    timeout = 10
+
+    def do_GET(self) -> None:
+        route = self.path.partition("?")[0]
+        if route == "/metrics":
+            self._reply(HTTPStatus.OK, generate_latest(self.server.registry), CONTENT_TYPE_LATEST)
+        elif check := self.server.checks.get(route):
+            self._reply(HTTPStatus.OK if check() else HTTPStatus.SERVICE_UNAVAILABLE)
+        else:
+            self._reply(HTTPStatus.NOT_FOUND)
+
+    def log_message(self, format: str, *args: object) -> None:
+        """Probes come every few seconds, and would drown the log."""
+
+    def _reply(self, status: HTTPStatus, body: bytes = b"", content_type: str = "text/plain") -> None:
+        body = body or f"{status.phrase}\n".encode()
+        self.send_response(status)
+        self.send_header("Content-Type", content_type)
+        self.send_header("Content-Length", str(len(body)))
+        self.end_headers()
+        self.wfile.write(body)
+
+
+def _listen(settings: MonitoringSettings, default_port: int) -> _Server:
+    host, chosen = settings.metrics_host, settings.metrics_port
+    port = default_port if chosen is None else chosen
+    try:
+        return _Server(host, port)
+    except OSError as error:
+        if chosen is None and error.errno == errno.EADDRINUSE:
+            return _Server(host, 0)  # a second process on one host needs no settings
+        raise NexturlError(
+            f"Cannot serve metrics on {host}, port {port}: {error.strerror}. "
+            "Choose another --metrics-host or --metrics-port."
+        ) from None

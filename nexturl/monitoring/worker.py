@@ -1,0 +1,92 @@
+"""The worker's metrics."""
+
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram
+
+PORT = 9471
+METRICS = CollectorRegistry()
+
+LINES = Counter(
+    "nexturl_lines_total",
+    "Raw lines read, by outcome: page_view, skipped (with the reason) or unreadable.",
+    ["outcome", "reason"],
+    registry=METRICS,
+)
+DEAD_LETTERS = Counter(
+    "nexturl_dead_letters_total",
+    "Messages sent to the dead-letter topic, by agent: ingest or predict.",
+    ["agent"],
+    registry=METRICS,
+)
+PREDICTIONS = Counter("nexturl_predictions_total", "Predictions delivered.", registry=METRICS)
+LAG = Gauge(
+    "nexturl_lag_messages",
+    "Messages that wait in this worker's partitions, by agent.",
+    ["agent"],
+    registry=METRICS,
+)
+LATENCY = Histogram(
+    "nexturl_latency_seconds",
+    "From a line's Kafka timestamp to its prediction's delivery, for a sample of each chunk.",
+    buckets=(0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 60, 600),
+    registry=METRICS,
+)
+CHUNK_SIZE = Histogram(
+    "nexturl_chunk_messages",
+    "Messages handled as one batch, by agent.",
+    ["agent"],
+    buckets=(1, 4, 16, 64, 256, 1024, 4096),
+    registry=METRICS,
+)
+CHECKPOINT_DURATION = Histogram(
+    "nexturl_checkpoint_seconds",
+    "The time taken to make changed state and offsets durable.",
+    buckets=(0.01, 0.05, 0.1, 0.25, 0.5, 1, 5, 30),
+    registry=METRICS,
+)
+PARTITIONS = Gauge(
+    "nexturl_partitions", "Partitions of the log-record topic that this worker owns.", registry=METRICS
+)
+FENCED = Counter(
+    "nexturl_fenced_total",
+    "Times that this worker lost the right to write state, and went back to its last checkpoint.",
+    registry=METRICS,
+)
+STATE_USERS = Gauge(
+    "nexturl_state_users", "RocksDB's estimate of the users in the owned partitions.", registry=METRICS
+)
+STATE_BYTES = Gauge(
+    "nexturl_state_bytes", "The size of the owned partitions of both tables.", registry=METRICS
+)
+SWEPT_USERS = Counter("nexturl_swept_users_total", "Idle users whose state was deleted.", registry=METRICS)
+ERASURES = Counter("nexturl_erasures_total", "Orders to forget a user that were read.", registry=METRICS)
+MODEL = Gauge(
+    "nexturl_model_info",
+    "1, labelled with the serving model's id (empty for none) and its ONNX provider.",
+    ["model", "provider"],
+    registry=METRICS,
+)
+MODEL_AGE = Gauge(
+    "nexturl_model_age_seconds", "The time since the serving model was trained; 0 for none.", registry=METRICS
+)
+GENERATION = Gauge("nexturl_generation", "The serving generation's number.", registry=METRICS)
+GENERATION_AGE = Gauge(
+    "nexturl_generation_age_seconds",
+    "The time since the newest view that the serving generation has learnt; 0 for none.",
+    registry=METRICS,
+)
+GENERATION_REFUSED = Gauge(
+    "nexturl_generation_refused",
+    "1 while the newest generation, or the model that it names, cannot be loaded.",
+    registry=METRICS,
+)
+CHECKED_VIEWS = Counter(
+    "nexturl_checked_views_total",
+    "Page views checked against the same user's last prediction in that session.",
+    registry=METRICS,
+)
+HITS = Counter(
+    "nexturl_hits_total",
+    "Checked views whose URL was among the first `top` of that prediction: 1, 3, 5 or 10.",
+    ["top"],
+    registry=METRICS,
+)

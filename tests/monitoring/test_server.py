@@ -1,0 +1,58 @@
+import http.client
+
+import pytest
+from prometheus_client import CollectorRegistry, Counter
+
+from nexturl.errors import NexturlError
+from nexturl.monitoring.server import serve
+from nexturl.settings.monitoring import MonitoringSettings
+
+ANY_PORT = MonitoringSettings(metrics_port=0)
+
+
+def get(port, route):
+    connection = http.client.HTTPConnection("127.0.0.1", port, timeout=60)
+    try:
+        connection.request("GET", route)
+        response = connection.getresponse()
+        return response.status, response.read().decode()
+    finally:
+        connection.close()
+
+
+def test_metrics_are_served_beside_those_of_the_process():
+    metrics = CollectorRegistry()
+    Counter("things_total", "Things.", registry=metrics).inc(3)
+    with serve(metrics, ANY_PORT, 0) as port:
+        status, body = get(port, "/metrics")
+    assert status == 200
+    assert "things_total 3.0" in body
+    assert "process_resident_memory_bytes" in body
+
+
+def test_probes_follow_their_checks():
+    health = {"live": True, "ready": False}
+    checks = {"live": lambda: health["live"], "ready": lambda: health["ready"]}
+    with serve(CollectorRegistry(), ANY_PORT, 0, **checks) as port:
+        assert (get(port, "/livez")[0], get(port, "/readyz")[0]) == (200, 503)
+        health.update(live=False, ready=True)
+        assert (get(port, "/livez")[0], get(port, "/readyz")[0]) == (503, 200)
+
+
+def test_nothing_else_is_served():
+    with serve(CollectorRegistry(), ANY_PORT, 0) as port:
+        assert {get(port, route)[0] for route in ("/", "/table/", "/router/")} == {404}
+
+
+def test_the_default_address_is_loopback(capsys):
+    with serve(CollectorRegistry(), MonitoringSettings(), 0) as port:
+        assert f"http://127.0.0.1:{port}/metrics" in capsys.readouterr().err
+
+
+def test_a_busy_port_is_given_up_if_it_is_the_default_and_refused_if_it_was_chosen():
+    with serve(CollectorRegistry(), ANY_PORT, 0) as busy:
+        with serve(CollectorRegistry(), MonitoringSettings(), busy) as other:
+            assert other != busy
+        chosen = MonitoringSettings(metrics_port=busy)
+        with pytest.raises(NexturlError, match="--metrics-port"), serve(CollectorRegistry(), chosen, 0):
+            pass
