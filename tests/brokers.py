@@ -1,11 +1,14 @@
 """A pytest plugin that gives tests a real Kafka."""
 
+import os
 import uuid
 
 import pytest
 
 from nexturl.errors import NexturlError
+from nexturl.settings.kafka import KafkaSettings
 from streams.local import LocalKafka, find_java
+from streams.topics import prepare_topics
 from tests.support import unavailable
 
 
@@ -40,3 +43,17 @@ def own_broker(java, tmp_path):
 @pytest.fixture
 def topic_prefix():
     return f"test-{uuid.uuid4().hex[:8]}"
+
+
+@pytest.fixture
+def kafka(broker, topic_prefix):
+    """Settings of a deployment of this test's own, whose topics exist with two partitions."""
+    settings = KafkaSettings(brokers=broker.address, topic_prefix=topic_prefix, partitions=2)
+    prepare_topics(settings)
+    return settings
+
+
+def environment(kafka, **more):
+    """The environment in which a command joins that deployment. Keywords are further settings."""
+    settings = {"brokers": ",".join(kafka.brokers), "topic_prefix": kafka.topic_prefix, **more}
+    return os.environ | {f"NEXTURL_{name.upper()}": str(value) for name, value in settings.items()}

@@ -1,0 +1,57 @@
+"""Page views and erasures on the log-record topic."""
+
+import struct
+from functools import lru_cache
+
+from nexturl.records import MAX_URL_BYTES, Erasure, PageView, Record
+from nexturl.settings.kafka import KafkaSettings
+from schemas.binary import long, string
+from schemas.framing import Framing, UnreadableMessage
+
+MAX_USER_BYTES = 256
+_YEAR_10000 = 253_402_300_800
+
+_double = struct.Struct("<d").pack
+_source = lru_cache(maxsize=4096)(long)
+
+
+class RecordCodec:
+    def __init__(self, kafka: KafkaSettings) -> None:
+        self.framing = Framing(kafka, kafka.topics.records, "log_record.avsc")
+
+    def encode(self, record: Record) -> bytes:
+        """Return the message's value. Its key is `record.user.encode()`."""
+        if isinstance(record, Erasure):
+            return self.framing.write({**record._asdict(), "time": 0, "url": "", "erasure": True})
+        user, time, url, referrer, category, size, _line, source, offset = record
+        return b"".join(
+            (
+                self.framing.header,
+                string(user),
+                _double(time),
+                string(url),
+                string(referrer),
+                string(category),
+                long(size),
+                _source(source),
+                long(offset),
+                b"\0",
+            )
+        )
+
+    def decode(self, key: bytes | None, value: bytes | None, source: int, offset: int) -> Record:
+        """Read any producer's message. `source` and `offset` are its own, for a record with no origin."""
+        fields = self.framing.read(value)
+        user, time, url = fields["user"], fields["time"], fields["url"]
+        if not key or key != user.encode() or len(key) > MAX_USER_BYTES:
+            raise UnreadableMessage(f"the key is not the record's user, of 1 to {MAX_USER_BYTES} bytes")
+        if fields["offset"] >= 0:
+            source, offset = fields["source"], fields["offset"]
+        if fields["erasure"]:
+            return Erasure(user, source, offset)
+        if not 0 <= time < _YEAR_10000:
+            raise UnreadableMessage(f"the time {time} is not in epoch seconds")
+        if not 0 < len(url.encode()) <= MAX_URL_BYTES:
+            raise UnreadableMessage(f"the URL is not of 1 to {MAX_URL_BYTES} bytes")
+        referrer, category = fields["referrer"][:MAX_URL_BYTES], fields["category"][:MAX_URL_BYTES]
+        return PageView(user, time, url, referrer, category, max(fields["size"], 0), 0, source, offset)
