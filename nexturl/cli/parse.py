@@ -1,0 +1,72 @@
+"""`nexturl parse`"""
+
+import sys
+from typing import Any
+
+import click
+import orjson
+
+from nexturl.cli.options import settings
+from nexturl.console import note
+from nexturl.logs.files import name_of
+from nexturl.logs.reader import LogReader
+from nexturl.logs.request import Request, Skip, Unreadable
+from nexturl.logs.survey import Survey
+from nexturl.records import PageView
+from nexturl.settings.logs import LogSettings
+
+
+@click.command("parse")
+@click.argument("paths", metavar="LOG...", nargs=-1, required=True)
+@settings(logs=LogSettings)
+def command(paths: tuple[str, ...], logs: LogSettings) -> None:
+    """Show how logs are read.
+
+    Prints a JSON line for each request, with identities as they were logged, and says whether it is a
+    page view and if not why. A summary goes to standard error. LOG is a plain or compressed file, or `-`.
+    """
+    reader, survey = LogReader(paths, logs), Survey()
+    output, live = sys.stdout.buffer, "-" in paths
+    for path, number, reading, outcome in reader.outcomes():
+        if outcome in (Skip.BLANK, Skip.HEADER):
+            continue
+        if isinstance(outcome, PageView) and survey.is_reload(outcome):
+            outcome = Skip.RELOAD
+            reader.tally.views -= 1
+            reader.tally.skipped[outcome] += 1
+        row: dict[str, Any] = {"file": name_of(path), "line": number} if len(paths) > 1 else {"line": number}
+        if isinstance(reading, Request):
+            visitor = reader.views.visitor(reading)
+            survey.add(reading, visitor)
+            row |= _fields(reading, visitor)
+        output.write(orjson.dumps(row | _verdict(outcome), option=orjson.OPT_APPEND_NEWLINE))
+        if live:
+            output.flush()
+    output.flush()
+    note("\n".join([*reader.tally.summary(), *survey.summary(), *survey.warnings()]))
+
+
+def _fields(request: Request, visitor: str) -> dict[str, Any]:
+    return {
+        "client": request.client or None,
+        "user": request.login or None,
+        "time": request.time,
+        "method": request.method,
+        "url": request.url,
+        "status": request.status or None,
+        "size": request.size or None,
+        "referrer": request.referrer or None,
+        "agent": request.agent or None,
+        "session": request.session or None,
+        "category": request.category or None,
+        "visitor": visitor or None,
+        "format": request.format,
+    }
+
+
+def _verdict(outcome: PageView | Skip | Unreadable) -> dict[str, Any]:
+    if isinstance(outcome, PageView):
+        return {"page_view": True, "page": outcome.url}
+    if isinstance(outcome, Skip):
+        return {"page_view": False, "reason": outcome}
+    return {"page_view": False, "reason": "unreadable", "detail": outcome.reason}

@@ -1,0 +1,49 @@
+"""Client addresses: ports, forwarded lists, and the networks that an operator names."""
+
+import ipaddress
+import re
+from collections.abc import Sequence
+from functools import lru_cache
+
+_WITH_PORT = re.compile(r"\[([^\]]+)\](?::\d+)?|(?:::ffff:)?([^:]+)(?::\d+)?", re.IGNORECASE)
+_ADDRESS = r"(?:[\d.]{7,15}(?::\d+)?|\[?[\da-fA-F]*+:[\da-fA-F:.]++(?:\](?::\d+)?)?|unknown)"
+_ADDRESS_LIST = re.compile(rf"{_ADDRESS}(?:[ +]*+,[ +]*+{_ADDRESS})*+")
+
+
+def bare(address: str) -> str:
+    """Take off the port and brackets. A logged dash is no address.
+
+    >>> bare("192.0.2.1:80"), bare("[2001:db8::1]:80"), bare("2001:db8::1"), bare("-")
+    ('192.0.2.1', '2001:db8::1', '2001:db8::1', '')
+    """
+    if ":" in address and (match := _WITH_PORT.fullmatch(address)):
+        address = (match[1] or match[2]).removeprefix("::ffff:")
+    return "" if address in ("-", "unknown", "unix:", "unix") else address
+
+
+def is_address_list(text: str) -> bool:
+    return _ADDRESS_LIST.fullmatch(text) is not None
+
+
+def forwarded_addresses(header: str) -> tuple[str, ...]:
+    """Split X-Forwarded-For, in which IIS writes a space as `+` and CloudFront as `%20`."""
+    entries = header.replace("%20", "").split(",")
+    return tuple(address for entry in entries if (address := bare(entry.strip(" +"))))
+
+
+class Networks:
+    """A set of networks. Host names belong to none, since they are never resolved."""
+
+    def __init__(self, networks: Sequence[str]) -> None:
+        self._networks = [ipaddress.ip_network(network) for network in networks]
+        self._holds = lru_cache(maxsize=65_536)(self._search)
+
+    def __contains__(self, address: str) -> bool:
+        return bool(self._networks) and len(address) < 64 and self._holds(address)
+
+    def _search(self, address: str) -> bool:
+        try:
+            parsed = ipaddress.ip_address(address)
+        except ValueError:
+            return False
+        return any(parsed in network for network in self._networks)

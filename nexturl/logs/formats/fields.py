@@ -1,0 +1,113 @@
+"""Builds a request from named fields, for every format that is described as data."""
+
+import re
+from collections.abc import Mapping, Sequence
+
+from nexturl.logs.addresses import bare, forwarded_addresses
+from nexturl.logs.request import NO_RESPONSE, NO_TIME, Request, Skip, Unreadable
+from nexturl.logs.times import Times
+from nexturl.logs.urls import Site, is_method, split_request_line
+
+_STATUS = re.compile(r"(\d{1,3})(?:[.,]0+| \D.*)?", re.ASCII)
+_SIZE = re.compile(r"\+?(\d{1,15})(?:\.0+)?", re.ASCII)
+_SECONDS = re.compile(r"\d{1,7}(?:\.\d+)?", re.ASCII)
+_TIME_OF_DAY = re.compile(r"\d\d?:\d\d")
+_UNSET = ("", "-")
+
+
+class RequestBuilder:
+    """Fields are those of `names.FIELD_NAMES`. An empty text or a dash is a field that was not set."""
+
+    def __init__(self, times: Times, site: Site, session_cookies: Sequence[str] = ()) -> None:
+        self.times = times
+        self.site = site
+        names = "|".join(map(re.escape, session_cookies)) or "(?!)"
+        self._session_cookie = re.compile(rf"(?:^|[; +]|%20)(?:{names})=([^; ]+)")
+
+    def build(self, format_name: str, logged: Mapping[str, str]) -> Request | Skip:
+        fields = {field: value for field, value in logged.items() if value not in _UNSET}
+        get = fields.get
+        method, target = _method_and_target(fields)
+        if not target or not is_method(method):
+            return Skip.NO_REQUEST
+        status = _status(get("status", "0")) if "status" in logged else None
+        client, hops = _client_and_hops(get("client", ""), get("forwarded", ""))
+        size = _SIZE.fullmatch(get("size", ""))
+        time = self._time(get("date", ""), get("time", ""))
+        return Request(
+            format_name,
+            client,
+            checked_login(get("login", ""), status),
+            time,
+            method.upper(),
+            target if method == "CONNECT" else self._url(target, fields),
+            status,
+            int(size[1]) if size else 0,
+            get("referrer", ""),
+            get("agent", ""),
+            hops,
+            get("content_type", ""),
+            elapsed(get("duration", ""), time),
+            get("session") or self.session_in(get("cookie", "")),
+            get("category", ""),
+            get("purpose", ""),
+            get("destination", ""),
+        )
+
+    def session_in(self, cookies: str) -> str:
+        match = self._session_cookie.search(cookies)
+        return match[1] if match else ""
+
+    def _time(self, date: str, time: str) -> float:
+        stamp = f"{date} {time}" if date and _TIME_OF_DAY.match(time) else time or date
+        return self.times.read(stamp) if stamp else NO_TIME
+
+    def _url(self, target: str, fields: Mapping[str, str]) -> str:
+        if (query := fields.get("query")) and "?" not in target:
+            target = f"{target}?{query.removeprefix('?')}"
+        secure = fields.get("tls", "off") not in ("off", "none") or fields.get("port") == "443"
+        scheme = fields.get("scheme") or ("https" if secure else "")
+        if target[0] == "/":
+            return self.site.url(target, fields.get("host", ""), scheme)
+        return self.site.with_scheme(target, scheme)
+
+
+def checked_login(name: str, status: int | None) -> str:
+    """A name that the server or the proxy turned down is nobody's."""
+    return "" if name in ("-", '""') or status in (401, 407) else name
+
+
+def elapsed(duration: str, time: float) -> float:
+    """The seconds to take off a stamp that marks the end of a request."""
+    if not _SECONDS.fullmatch(duration):
+        return 0.0
+    # Fractions taken off stamps in whole seconds would reorder requests that share a second.
+    return float(duration) // 1 if time % 1 == 0 else float(duration)
+
+
+def _method_and_target(fields: Mapping[str, str]) -> tuple[str, str]:
+    method, target, line = fields.get("method"), fields.get("url"), fields.get("request", "")
+    if not (method and target) and line:
+        if line.startswith(("/", "http://", "https://")):
+            target = target or line
+        elif parts := split_request_line(line):
+            method, target = method or parts[0], target or parts[1]
+    return method or "GET", target or fields.get("path", "")
+
+
+def _status(text: str) -> int:
+    if text == "-1":  # HAProxy
+        return NO_RESPONSE
+    if not (match := _STATUS.fullmatch(text)):
+        raise Unreadable(f"the status {text[:40]!r} is not a number of three digits")
+    return int(match[1])
+
+
+def _client_and_hops(client: str, forwarded: str) -> tuple[str, tuple[str, ...]]:
+    if "," in client:
+        client, forwarded = "", client
+    client = bare(client)
+    hops = forwarded_addresses(forwarded) if forwarded else ()
+    if not hops:
+        return client, ()
+    return (client, (*hops, client)) if client else (hops[0], hops)

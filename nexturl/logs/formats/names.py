@@ -1,0 +1,101 @@
+"""The names under which JSON keys, table columns and log variables hold each field of a request."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+from nexturl.errors import NexturlError
+
+# Best first. Case and punctuation are ignored, and a dot also stands for nesting.
+FIELD_NAMES = {
+    "time": """time_iso8601 msec StartUTC StartLocal EdgeStartTimestamp start_time timestamp(ms) time_local
+        request_date record_time ts timestamp time datetime date_time time_iso iso8601 event_time access_time
+        log_time request_timestamp requested_at visited_at visit_time created_at time_utc timestamp_utc
+        epoch unix_time timestamp_ms time_ms _time TimeGenerated request_time_epoch @timestamp""",
+    "date": "date day",
+    "client": """request.client_ip client_ip c-ip remote_addr request.remote_ip request.remote_addr ClientHost
+        ClientAddr id.orig_h host_ip remote_ip remote_address remote_host remote client.address client_address
+        client downstream_remote_address network.client.ip source.address src_ip src ip ip_address
+        visitor_ip user_ip http.client_ip req.remoteAddress req.ip source.ip""",
+    "forwarded": """http_x_forwarded_for x-forwarded-for cs(X-Forwarded-For) request.headers.X-Forwarded-For
+        request_X-Forwarded-For req.headers.x-forwarded-for forwarded_for x_forward_for xff fwd""",
+    "login": """remote_user cs-username ClientUsername user_hash user_id username user login auth auth_user
+        user.name request.user visitor_id visitor""",
+    "session": "session_id session sid jsessionid phpsessid uid_got uid_set",
+    "cookie": "http_cookie cs(Cookie) cookie request.headers.Cookie",
+    "request": "request request_line first_line http_request",
+    "method": """request_method cs-method ClientRequestMethod method http_method http.request.method verb
+        req.method""",
+    "url": """request_uri ClientRequestURI RequestPath url.original url.full request_url url full_url cs-uri
+        http.url req.url page_url original_url target_url""",
+    "path": """cs-uri-stem cs-uri-path ClientRequestPath uri path url.path http.path http_uri uri_path page
+        page_path""",
+    "query": "cs-uri-query query_string args query url.query uri_query ClientRequestQuery",
+    "host": """x-host-header http_host cs-host cs(Host) ClientRequestHost RequestAddr request.host authority
+        url.domain dst_host vhost virtual_host domain site req.headers.host host server_name""",
+    "scheme": """http_x_forwarded_proto x-forwarded-proto scheme cs-protocol cs-uri-scheme ClientRequestScheme
+        RequestScheme url.scheme""",
+    "tls": "request.tls.version ssl_protocol https tls_version ClientSSLProtocol",
+    "port": "server_port s-port id.resp_p",
+    "status": """status sc-status DownstreamStatus EdgeResponseStatus status_code response_code http_status
+        http.response.status_code http.status_code response.status response.status_code res.statusCode code
+        response""",
+    "size": """body_bytes_sent bytes_sent sc-bytes DownstreamContentSize EdgeResponseBodyBytes
+        EdgeResponseBytes response_body_len http.response.body.bytes response_size response_bytes size bytes""",
+    "referrer": """http_referer http_referrer cs(Referer) cs(Referrer) ClientRequestReferer referer referrer
+        request.headers.Referer request_Referer http.request.referrer req.headers.referer""",
+    "agent": """http_user_agent cs(User-Agent) ClientRequestUserAgent user_agent request.headers.User-Agent
+        request_User-Agent user_agent.original req.headers.user-agent agent ua""",
+    "content_type": """sent_http_content_type sc-content-type EdgeResponseContentType
+        resp_headers.Content-Type downstream_Content-Type response_content_type
+        resp_mime_types http.response.mime_type mime_type""",
+    "duration": "request_time",
+    "category": "category url_category cs-categories",
+    "purpose": """http_sec_purpose sec-purpose cs(Sec-Purpose) request.headers.Sec-Purpose request_Sec-Purpose
+        http_purpose purpose request.headers.Purpose http_x_purpose x-purpose http_x_moz x-moz""",
+    "destination": """http_sec_fetch_dest sec-fetch-dest cs(Sec-Fetch-Dest) request.headers.Sec-Fetch-Dest
+        request_Sec-Fetch-Dest""",
+}
+
+_PUNCTUATION = re.compile(r"[^\w@]|_")
+
+
+def plain(name: str) -> str:
+    return _PUNCTUATION.sub("", name).lower()
+
+
+class Names:
+    """Finds the fields among a line's names. The operator's `FIELD=NAME` pairs come before the known ones.
+
+    >>> Names(["url=Seite"]).find(["Client IP", "Seite", "url"])
+    {'client': 0, 'url': 1}
+    """
+
+    def __init__(self, own: Sequence[str] = ()) -> None:
+        pairs = [_pair(text) for text in own]
+        pairs += [(field, name) for field, names in FIELD_NAMES.items() for name in names.split()]
+        self._ranked: dict[str, tuple[int, str]] = {}
+        for rank, (field, name) in enumerate(pairs):
+            self._ranked.setdefault(plain(name), (rank, field))
+
+    def find(self, names: Iterable[str]) -> dict[str, int]:
+        """Map each field that is present to the position of its best name."""
+        return {field: positions[0] for field, positions in self.find_all(names).items()}
+
+    def find_all(self, names: Iterable[str]) -> dict[str, list[int]]:
+        """Map each field that is present to the positions of its names, best first."""
+        known = [(ranked, at) for at, name in enumerate(names) if (ranked := self._ranked.get(plain(name)))]
+        found: dict[str, list[int]] = {field: [] for (_, field), _ in known}
+        for (_, field), at in sorted(known):
+            found[field].append(at)
+        return found
+
+
+def _pair(text: str) -> tuple[str, str]:
+    field, _, name = (part.strip() for part in text.partition("="))
+    field = "login" if field == "user" else field
+    if field not in FIELD_NAMES or not name:
+        raise NexturlError(
+            f"Cannot use --log-fields {text!r}. "
+            f"Write FIELD=NAME, where FIELD is one of {', '.join(FIELD_NAMES)}."
+        )
+    return field, name

@@ -1,0 +1,123 @@
+"""Access logs in JSON. Fields are found by name, so most formats need only have their names known."""
+
+from collections.abc import Callable, Mapping
+from functools import lru_cache
+from typing import Any, NamedTuple
+from urllib.parse import unquote
+
+from nexturl.logs.escapes import unescaped
+from nexturl.logs.formats.fields import RequestBuilder
+from nexturl.logs.formats.names import Names
+from nexturl.logs.request import Request, Skip
+
+FORMAT_KEY = "_format"
+"""Names the format of a table's row that travels as an object."""
+
+_DEEPEST = 4
+_MOST_CACHED_KEYS = 200
+
+Fields = dict[str, str]
+
+
+def _w3c(fields: Fields) -> None:
+    if "date" in fields and "time" in fields and fields["time"][-1:].isdigit() and ":" in fields["time"]:
+        fields["time"] += "Z"
+    if agent := fields.get("agent"):
+        fields["agent"] = unquote(unquote(agent)) if "%2" in agent else agent.replace("+", " ")
+
+
+def _zeek(fields: Fields) -> None:
+    fields.setdefault("status", "")
+    fields.update({field: unescaped(value) for field, value in fields.items()})
+
+
+def _client_in_host(fields: Fields) -> None:
+    """Parsers of Apache's logs call the client `host`; Fluent Bit's for nginx calls the ident so."""
+    host = fields.pop("host", "")
+    fields.setdefault("client", host)
+
+
+def _as_logged(fields: Fields) -> None:
+    pass
+
+
+class Dialect(NamedTuple):
+    name: str
+    marks: str
+    """Keys that, all together, tell it from the others."""
+    mend: Callable[[Fields], None] = _as_logged
+    duration: str = ""
+    """The key of the seconds that a request took, if its time is that of its end."""
+
+
+DIALECTS = [
+    Dialect("caddy", "request.uri request.method", duration="duration"),
+    Dialect("traefik", "RequestPath DownstreamStatus"),
+    Dialect("cloudflare", "ClientRequestURI"),
+    Dialect("cloudflare", "ClientRequestPath"),
+    Dialect("zeek", "id.orig_h", _zeek),
+    Dialect("w3c", "cs-uri-stem", _w3c),
+    Dialect("w3c", "cs-uri", _w3c),
+    Dialect("envoy", "start_time response_code"),
+    Dialect("fluentbit_parsed", "host user method path code size", _client_in_host),
+    Dialect("vector_parsed", "host method path protocol status size message", _client_in_host),
+    Dialect("nginx_json", "remote_addr"),
+    Dialect("json", ""),
+]
+
+
+class _Plan(NamedTuple):
+    dialect: Dialect
+    keys: list[tuple[str, list[str]]]
+    """Each field, with the keys that may hold it, best first."""
+
+
+class Objects:
+    def __init__(self, builder: RequestBuilder, names: Names) -> None:
+        self._builder = builder
+        self._names = names
+        self._cached_plan = lru_cache(maxsize=256)(self._plan)
+
+    def read(self, record: Mapping[str, Any]) -> Request | Skip | None:
+        values: dict[str, Any] = {}
+        _flatten(record, "", values, _DEEPEST)
+        keys = tuple(values)
+        plan = self._cached_plan(keys) if len(keys) <= _MOST_CACHED_KEYS else self._plan(keys)
+        if not plan:
+            return None
+        fields: Fields = {}
+        for field, candidates in plan.keys:
+            for key in candidates:
+                value = values[key]
+                fields[field] = text = value if type(value) is str else _text(value)
+                if text and text != "-":
+                    break
+        plan.dialect.mend(fields)
+        name = record.get(FORMAT_KEY) if plan.dialect is DIALECTS[-1] or "remote_addr" in record else None
+        return self._builder.build(name if name in ("csv", "tsv") else plan.dialect.name, fields)
+
+    def _plan(self, keys: tuple[str, ...]) -> _Plan | None:
+        found = {field: [keys[at] for at in ats] for field, ats in self._names.find_all(keys).items()}
+        is_row = FORMAT_KEY in keys
+        if not found.keys() & {"request", "url", "path"}:
+            return None
+        if not is_row and not found.keys() & {"method", "status", "client", "login", "session", "request"}:
+            return None
+        dialect = next(d for d in DIALECTS if all(mark in keys for mark in d.marks.split()))
+        if dialect.duration and dialect.duration in keys:
+            found["duration"] = [dialect.duration]
+        return _Plan(dialect, list(found.items()))
+
+
+def _flatten(record: Mapping[str, Any], prefix: str, values: dict[str, Any], depth: int) -> None:
+    for key, value in record.items():
+        if type(value) is not dict:
+            values[prefix + key] = value
+        elif depth:
+            _flatten(value, f"{prefix}{key}.", values, depth - 1)
+
+
+def _text(value: object) -> str:
+    if isinstance(value, list):  # a header's values
+        return ", ".join(item for item in value if isinstance(item, str))
+    return "" if value is None or value is False else str(value)

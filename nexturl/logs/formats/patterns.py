@@ -1,0 +1,87 @@
+"""Text formats that one regular expression describes. Its groups are named after the fields they hold.
+
+Every repeat is possessive, so that the time to refuse a line stays linear.
+"""
+
+import re
+from collections.abc import Callable
+from typing import NamedTuple
+
+from nexturl.logs.escapes import unescaped, unhashed
+from nexturl.logs.formats.fields import RequestBuilder
+from nexturl.logs.request import Request, Skip, Unreadable
+
+
+class Pattern(NamedTuple):
+    name: str
+    expression: re.Pattern[str]
+    unescape: Callable[[str], str] = unescaped
+
+    def read(self, text: str, builder: RequestBuilder) -> Request | Skip | None:
+        match = self.expression.match(text)
+        if not match:
+            return None
+        fields = {
+            field: self.unescape(value) for field, value in match.groupdict().items() if value is not None
+        }
+        if "cut" in fields:
+            raise Unreadable(f"is cut short: {self.name} did not log the whole request")
+        return builder.build(self.name, fields)
+
+
+def _pattern(name: str, expression: str, unescape: Callable[[str], str] = unescaped) -> Pattern:
+    return Pattern(name, re.compile(expression, re.ASCII), unescape)
+
+
+_ISO_TIME = r"(?P<time>\d{4}-\d\d-\d\dT[^\s\]]++)"
+_TEXT = r'(?:[^"\\]++|\\.)*+'
+_AWS_PEER = r"(?:(?P<client>\S+):\d++|-)"
+_AWS_REQUEST = (
+    r"\S++ \S++ \S++ \S++ (?P<status>\d++|-) \S++ \S++ (?P<size>\S++) "
+    rf'"(?P<request>{_TEXT})"(?: "(?P<agent>{_TEXT})"|$)'
+)
+_ENVOY_START = rf'\[{_ISO_TIME}\] "(?P<request>.*?)" (?=\d++ )'
+_ENVOY_END = r'\S++ \S++ "(?P<forwarded>[^"]*+)" "(?>(?P<agent>.*?)" "[^" ]*+" ")(?P<host>[^"]*+)" "[^"]*+"'
+
+PATTERNS = [
+    _pattern(
+        "haproxy",
+        r"(?P<client>\S+):\d++ \[(?P<time>[^\]]++)\] (?>\S*?(?P<tls>~)? )\S++ (?:[+-]?\d++/){4}\+?\d++ "
+        r"(?P<status>-?\d++) (?P<size>\S++) (?P<cookie>\S++) \S++ \S{4} \S++ \S++ (?:\{[^}]*+\} ){0,2}"
+        r'"(?P<request>[^"]*+)(?:"|(?P<cut>$))',
+        unhashed,
+    ),
+    _pattern("alb", rf"(?:https?|h2|grpcs?|wss?) {_ISO_TIME} \S++ {_AWS_PEER} {_AWS_REQUEST}"),
+    _pattern("elb", rf"{_ISO_TIME} \S++ {_AWS_PEER} {_AWS_REQUEST}"),
+    _pattern(
+        "envoy",
+        rf"(?>{_ENVOY_START})(?P<status>\d++) \S++ \d++ (?P<size>\d++) {_ENVOY_END}",
+        str,
+    ),
+    _pattern(
+        "istio",
+        rf'(?>{_ENVOY_START})(?P<status>\d++) \S++ (?:\S++ \S++|"[^"]*+") "[^"]*+" \d++ (?P<size>\d++) '
+        rf"{_ENVOY_END}(?: \S++ \S++ \S++ (?P<client>\S++))?",
+        str,
+    ),
+    _pattern(
+        "s3",
+        r"\S++ \S++ \[(?P<time>[^\]]++)\] (?P<client>\S++) \S++ \S++ [A-Z]++\.\S++ \S++ "
+        r'"(?P<request>[^"]*+)" (?P<status>\S++) \S++ (?P<size>\S++) \S++ \S++ \S++ '
+        r'"(?P<referrer>[^"]*+)" "(?P<agent>[^"]*+)"',
+    ),
+]
+
+# Error logs and notices, which share files and topics with access logs.
+SERVER_MESSAGE = re.compile(
+    r"""
+      \d{4}/\d\d/\d\d\ \d\d:\d\d:\d\d(?:\.\d++)?(?:\ \[[a-z]++\]|(?:\ \w++)?\|)  # nginx, Squid
+    | \[\w{3}\ \w{3}\ [\d ]\d\ [\d:.]++\ \d{4}\]\ \[                             # Apache
+    | \[\d{4}-\d\d-\d\d\ [\d:.]++\]\[\d++\]\[                                    # Envoy
+    | [IWEF]\d{4}\ [\d:.]++\ ++\d++\ \S++:?                                      # ingress-nginx
+    | \[(?:NOTICE|WARNING|ALERT)\]\ | (?:Proxy|Server)\ \S++\ (?:started|stopped|is\ UP|is\ DOWN)  # HAProxy
+    | \S++\ \[[^\]]++\]\ [^\s/]++/\S+:\                                          # its failed handshakes
+    | (?:last\ )?message\ repeated\ \d++\ times                                  # syslog
+    """,
+    re.ASCII | re.VERBOSE,
+)

@@ -1,0 +1,104 @@
+"""The two ends of the raw topic: files as self-contained lines, and one such line as a page view."""
+
+import heapq
+import itertools
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from nexturl.logs.files import read_lines
+from nexturl.logs.fragments import Numbered, joined
+from nexturl.logs.parser import Parser
+from nexturl.logs.pseudonyms import Pseudonyms
+from nexturl.logs.request import Reading, Request, Skip, Unreadable
+from nexturl.logs.tables import with_columns_named
+from nexturl.logs.views import Views
+from nexturl.records import PageView
+from nexturl.settings.logs import LogSettings
+
+_LINES_TO_DATE_A_FILE = 100
+_BAD_CLOCK_S = 3600
+
+
+class Line(NamedTuple):
+    path: str
+    number: int
+    data: bytes
+    """Can be read alone: a table's row has its column names, and a split line is whole."""
+
+
+class LineReader:
+    """Reads one line at a time, keeps no state, and never raises."""
+
+    def __init__(self, settings: LogSettings, pseudonyms: Pseudonyms) -> None:
+        self._parser = Parser(settings)
+        self._views = Views(settings, pseudonyms)
+
+    def read(
+        self, data: bytes, line: int = 0, source: int = 0, offset: int = -1
+    ) -> PageView | Skip | Unreadable:
+        reading = self._parser.parse(data)
+        return self._views.view(reading, line, source, offset) if isinstance(reading, Request) else reading
+
+
+def self_contained_lines(paths: Sequence[str], settings: LogSettings) -> Iterator[Line]:
+    """Yield each line as soon as it is read. Several files are merged by time, each in its own order."""
+    parser = Parser(settings)
+    if len(paths) == 1:
+        return (Line(paths[0], number, data) for number, data in _lines(paths[0], parser))
+    return (Line(path, number, data) for path, number, data, _ in parsed_lines(paths, parser))
+
+
+ParsedLine = tuple[str, int, bytes, Reading]
+"""The fields of a Line, then what it reads as. A plain tuple, since one is made for every line."""
+
+
+def parsed_lines(paths: Sequence[str], parser: Parser) -> Iterator[ParsedLine]:
+    return _parsed(paths[0], parser) if len(paths) == 1 else _merged(paths, parser)
+
+
+def _lines(path: str, parser: Parser) -> Iterator[Numbered]:
+    whole = joined(enumerate(read_lines(path), 1), lambda data: isinstance(parser.parse(data), Request))
+    return with_columns_named(whole, parser.names)
+
+
+def _parsed(path: str, parser: Parser) -> Iterator[ParsedLine]:
+    parse = parser.parse
+    return ((path, number, data, parse(data)) for number, data in _lines(path, parser))
+
+
+def _merged(paths: Sequence[str], parser: Parser) -> Iterator[ParsedLine]:
+    """A file is opened only when its time has come, so a year of rotated logs needs one or two open."""
+    heads: list[tuple[float, int, ParsedLine | None, Iterator[tuple[float, ParsedLine]]]] = []
+    starts = sorted((_start(path, parser), path) for path in dict.fromkeys(paths))
+    for rank, (start, path) in enumerate(starts):
+        heads.append((start, rank, None, _timed(path, parser)))
+    while heads:
+        _, rank, line, rest = heads[0]
+        if line:
+            yield line
+        if following := next(rest, None):
+            heapq.heapreplace(heads, (following[0], rank, following[1], rest))
+        else:
+            heapq.heappop(heads)
+
+
+def _timed(path: str, parser: Parser) -> Iterator[tuple[float, ParsedLine]]:
+    """Each line with the time at which it is due. One stamp far in the future does not hold its file up."""
+    held: ParsedLine | None = None
+    time = 0.0
+    for line in _parsed(path, parser):
+        following = line[3].time if isinstance(line[3], Request) else time
+        if held:
+            yield (following if time - following > _BAD_CLOCK_S else time), held
+        held, time = line, following
+    if held:
+        yield time, held
+
+
+def _start(path: str, parser: Parser) -> float:
+    """The earliest time among a file's first lines. A pipe cannot be looked into, so it is opened at once."""
+    if not Path(path).is_file():
+        return 0.0
+    readings = (line[3] for line in itertools.islice(_parsed(path, parser), _LINES_TO_DATE_A_FILE))
+    return min((reading.time for reading in readings if isinstance(reading, Request)), default=0.0)

@@ -1,0 +1,102 @@
+"""Reads one line of any known format, in any known envelope. It keeps no state between lines."""
+
+import time
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from nexturl.logs import envelopes
+from nexturl.logs.escapes import decoded
+from nexturl.logs.formats.fields import RequestBuilder
+from nexturl.logs.formats.names import Names
+from nexturl.logs.formats.ncsa import Ncsa
+from nexturl.logs.formats.objects import Objects
+from nexturl.logs.formats.patterns import PATTERNS, SERVER_MESSAGE
+from nexturl.logs.formats.squid import SquidNative
+from nexturl.logs.formats.templates import compile_template
+from nexturl.logs.nearest import why_unreadable
+from nexturl.logs.request import MAX_LINE_BYTES, NO_TIME, Reading, Request, Skip, Unreadable
+from nexturl.logs.times import Times
+from nexturl.logs.urls import Site
+from nexturl.settings.logs import LogSettings, zone_named
+
+_LEVEL_KEYS = {"level", "severity", "log.level"}
+
+
+class Parser:
+    """
+    >>> line = b'192.0.2.1 - ann [09/Mar/2026:14:05:07 +0000] "GET /news/ HTTP/1.1" 200 512'
+    >>> Parser(LogSettings()).parse(line)[:7]
+    ('common', '192.0.2.1', 'ann', 1773065107.0, 'GET', '/news/', 200)
+    """
+
+    def __init__(self, settings: LogSettings, now: Callable[[], float] = time.time) -> None:
+        self.names = Names(settings.log_fields)
+        self._times = Times(zone_named(settings.time_zone), settings.time_format, now)
+        self._builder = RequestBuilder(
+            self._times, Site(settings.scheme, settings.host), settings.session_cookies
+        )
+        self._templates = [
+            compile_template(template, self.names, settings.session_cookies)
+            for template in settings.log_format
+        ]
+        self._ncsa = Ncsa(self._builder)
+        self._squid = SquidNative(self._builder)
+        self._objects = Objects(self._builder, self.names)
+
+    def parse(self, data: bytes) -> Reading:
+        if len(data) > MAX_LINE_BYTES:
+            return Unreadable(f"is longer than the limit of {MAX_LINE_BYTES:,} bytes")
+        text = envelopes.trimmed(decoded(data))
+        try:
+            reading = self._read(text, envelopes.MOST_LAYERS)
+        except Unreadable as unreadable:
+            return unreadable.with_traceback(None)
+        if reading is None:
+            return Unreadable(why_unreadable(text))
+        if type(reading) is Request and reading.time == NO_TIME:
+            return Unreadable("has no time; if it does, name it with --log-fields time=NAME")
+        return reading
+
+    def _read(self, text: str, layers: int) -> Request | Skip | None:
+        if not text or text.isspace():
+            return Skip.BLANK
+        for template in self._templates:
+            if reading := template.read(text, self._builder):
+                return reading
+        if text[0] == "{":
+            record = envelopes.as_object(text)
+            return None if record is None else self._read_object(record, layers)
+        opened = envelopes.open_header(text)
+        return (opened and self._read_inside(opened, layers)) or self._read_bare(text)
+
+    def _read_bare(self, text: str) -> Request | Skip | None:
+        if reading := self._ncsa.read(text) or self._squid.read(text):
+            return reading
+        for pattern in PATTERNS:
+            if reading := pattern.read(text, self._builder):
+                return reading
+        if text[0] == "#":
+            return Skip.HEADER
+        return Skip.SERVER_MESSAGE if SERVER_MESSAGE.match(text) else None
+
+    def _read_object(self, record: Mapping[str, Any], layers: int) -> Request | Skip | None:
+        """The line that a record carries comes first, then its own fields, then those of its members."""
+        opened = envelopes.open_object(record)
+        inside = opened and self._read_inside(opened, layers)
+        if isinstance(inside, Request):
+            return inside
+        if own := self._objects.read(record):
+            return own
+        for member in record.values():
+            if layers and type(member) is dict and (reading := self._read_object(member, layers - 1)):
+                return self._stamped(reading, envelopes.time_of(record))
+        return inside or (Skip.SERVER_MESSAGE if record.keys() & _LEVEL_KEYS and "msg" in record else None)
+
+    def _read_inside(self, opened: envelopes.Opened, layers: int) -> Request | Skip | None:
+        reading = self._read(opened.message, layers - 1) if layers else None
+        return reading and self._stamped(reading, opened.time)
+
+    def _stamped(self, reading: Request | Skip, stamp: str) -> Request | Skip:
+        if type(reading) is Request and reading.time == NO_TIME and stamp:
+            return reading._replace(time=self._times.read(stamp))
+        return reading

@@ -1,0 +1,76 @@
+"""Reads log files as page views, and accounts for every line."""
+
+from collections.abc import Iterator, Sequence
+
+from nexturl.console import note
+from nexturl.errors import NexturlError
+from nexturl.logs.files import name_of
+from nexturl.logs.lines import parsed_lines
+from nexturl.logs.parser import Parser
+from nexturl.logs.pseudonyms import Pseudonyms
+from nexturl.logs.request import Reading, Request, Skip, Unreadable
+from nexturl.logs.tally import Tally, counted
+from nexturl.logs.views import Views
+from nexturl.records import PageView
+from nexturl.settings.logs import LogSettings
+
+Outcome = tuple[str, int, Reading, PageView | Skip | Unreadable]
+"""A line's file and number, what it reads as, and what becomes of it."""
+
+_NOT_REQUESTS = (Skip.BLANK, Skip.HEADER, Skip.SERVER_MESSAGE, Skip.NO_REQUEST)
+
+
+class LogReader:
+    """Streams the page views of some files, in bounded memory. `-` is standard input."""
+
+    def __init__(self, paths: Sequence[str], settings: LogSettings) -> None:
+        self._paths = [str(path) for path in paths]
+        self._parser = Parser(settings)
+        self.views = Views(settings, Pseudonyms.local(settings))
+        self.tally = Tally()
+
+    def __iter__(self) -> Iterator[PageView]:
+        for _, _, _, outcome in self.outcomes():
+            if type(outcome) is PageView:
+                yield outcome
+        if not self.tally.views:
+            raise NexturlError(
+                f"No line of {self._names()} is a page view ({self.tally.reasons()}). "
+                "Run `nexturl parse` to see each line's reason."
+            )
+
+    def outcomes(self) -> Iterator[Outcome]:
+        """Every line, page view or not. Raises at the end if none was a request."""
+        tally = self.tally = Tally()
+        view = self.views.view
+        for path, number, data, reading in parsed_lines(self._paths, self._parser):
+            outcome = view(reading, number) if isinstance(reading, Request) else reading
+            if type(outcome) is PageView:
+                tally.views += 1
+            elif isinstance(outcome, Skip):
+                tally.skipped[outcome] += 1
+            elif isinstance(outcome, Unreadable):
+                tally.add_unreadable(path, number, data, outcome)
+            yield path, number, reading, outcome
+        if not tally.views and all(reason in _NOT_REQUESTS for reason in tally.skipped):
+            raise NexturlError(self._why_no_requests())
+
+    def report(self) -> None:
+        note("\n".join(self.tally.summary()))
+
+    def _why_no_requests(self) -> str:
+        tally = self.tally
+        if tally.unreadable:
+            return (
+                f"No line of {self._names()} can be read as a request. The first of "
+                f"{counted(tally.unreadable, 'unreadable line')} is\n"
+                f"  {tally.first_unreadable}\n{tally.faults[0]}."
+            )
+        if tally.lines == tally.skipped[Skip.BLANK]:
+            return f"The log is empty: {self._names()}. Name an access log that holds requests."
+        return (
+            f"No line of {self._names()} is a request ({tally.reasons()}). Name an access log that has some."
+        )
+
+    def _names(self) -> str:
+        return name_of(self._paths[0]) if len(self._paths) == 1 else f"the {len(self._paths)} logs"

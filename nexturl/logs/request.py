@@ -1,0 +1,68 @@
+"""What a log line can turn out to be: a request, something to skip, or unreadable."""
+
+from enum import StrEnum
+from typing import NamedTuple
+
+MAX_LINE_BYTES = 65_536
+NO_TIME = -1.0
+NO_RESPONSE = 0
+
+
+class Request(NamedTuple):
+    """One request as it was logged, with escapes undone. A text that the line lacks is empty."""
+
+    format: str
+    client: str
+    login: str
+    time: float
+    """The line's own stamp, in epoch seconds. NO_TIME until an envelope supplies one."""
+    method: str
+    url: str
+    status: int | None
+    """None where the format has no status, NO_RESPONSE where it has one and the line does not."""
+    size: int = 0
+    referrer: str = ""
+    agent: str = ""
+    hops: tuple[str, ...] = ()
+    """Where X-Forwarded-For is logged: its addresses, then the connecting peer if that is logged too."""
+    content_type: str = ""
+    elapsed: float = 0.0
+    """Seconds from the start of the request to `time`."""
+    session: str = ""
+    category: str = ""
+    purpose: str = ""
+    """The Sec-Purpose header, or an older spelling of it."""
+    destination: str = ""
+    """The Sec-Fetch-Dest header."""
+
+
+class Skip(StrEnum):
+    """Why a line that was understood is not a page view."""
+
+    BLANK = "blank"
+    HEADER = "header"
+    SERVER_MESSAGE = "server_message"
+    NO_REQUEST = "no_request"
+    WARMER = "warmer"
+    TUNNEL = "tunnel"
+    METHOD = "method"
+    STATUS = "status"
+    EMBEDDED = "embedded"
+    DOWNLOAD = "download"
+    BAD_URL = "bad_url"
+    EXCLUDED = "excluded"
+    ROBOT = "robot"
+    PREFETCH = "prefetch"
+    RELOAD = "reload"
+    """Given by `nexturl parse` alone. Elsewhere the engine drops reloads, since that takes state."""
+
+
+class Unreadable(Exception):
+    """A line that cannot be read. Formats raise it; the parser returns it."""
+
+    def __init__(self, reason: str) -> None:
+        super().__init__(reason)
+        self.reason = reason
+
+
+Reading = Request | Skip | Unreadable

@@ -1,0 +1,54 @@
+"""Knows robots, health checks and warmers by their User-Agent."""
+
+import re
+from collections import defaultdict
+from functools import cache, lru_cache
+
+WARMER_AGENT = "nexturl-warmer"
+
+_LONGEST_AGENT = 512
+_KEY = 3
+# What the list has no name for: programs that say what they are, and the probes of load balancers.
+_SELF_DESCRIBED = re.compile(
+    r"(?<!cu)bot\b|crawl|spider|scraper|warmer|health.?check|uptime|monitoring|probe|check_http|\+https?://"
+    r"|^(?:googlehc|envoy/hc|java/|prometheus/|blackbox.exporter)|\(internal dummy connection\)"
+)
+_SYNTAX = re.compile(r"(?<!\\)[\[(|^$*+?.{]|\\\w")
+
+
+def is_robot(agent: str) -> bool:
+    """
+    >>> is_robot("Googlebot/2.1"), is_robot("kube-probe/1.31"), is_robot("Mozilla/5.0 Firefox/133.0")
+    (True, True, False)
+    """
+    return _is_robot(agent[:_LONGEST_AGENT])
+
+
+@lru_cache(maxsize=32_768)
+def _is_robot(agent: str) -> bool:
+    if _SELF_DESCRIBED.search(agent.lower()):
+        return True
+    literals, expressions = _crawler_list()
+    keys = literals.keys() & {agent[at : at + _KEY] for at in range(len(agent))}
+    if any(literal in agent for key in keys for literal in literals[key]):
+        return True
+    return any(expression.search(agent) for expression in expressions)
+
+
+@cache
+def _crawler_list() -> tuple[dict[str, list[str]], list[re.Pattern[str]]]:
+    """The list's plain names, by their first letters, and its other patterns.
+
+    Its own matcher takes longer to compile than a small log takes to read, and is slow on each new agent.
+    """
+    from crawleruseragents import CRAWLER_USER_AGENTS_DATA
+
+    literals, expressions = defaultdict(list), []
+    for crawler in CRAWLER_USER_AGENTS_DATA:
+        pattern = crawler["pattern"]
+        literal = pattern.replace("\\", "")
+        if _SYNTAX.search(pattern) or len(literal) < _KEY:
+            expressions.append(re.compile(pattern))
+        else:
+            literals[literal[:_KEY]].append(literal)
+    return dict(literals), expressions

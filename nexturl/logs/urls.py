@@ -1,0 +1,69 @@
+"""From a request line, and what else the log shows, to a URL."""
+
+import re
+
+_METHOD = re.compile(r"[A-Za-z][A-Za-z_-]{1,23}")
+_HOST = re.compile(r"((?:\w[\w.-]*+|\[[\da-fA-F:.]++\]))(?::(\d{1,5}))?")
+_SCHEMELESS = re.compile(r"[\w-]++(?:\.[\w-]++)++(?::\d++)?(?:[/?]|$)")
+_SCHEMES = {
+    **dict.fromkeys(("https", "wss", "h2", "h3", "grpcs"), "https"),
+    **dict.fromkeys(("http", "ws"), "http"),
+}
+
+
+def is_method(word: str) -> bool:
+    return word == "GET" or _METHOD.fullmatch(word) is not None
+
+
+def split_request_line(line: str) -> tuple[str, str] | None:
+    """Return the method and the target, or None for what is not HTTP.
+
+    >>> split_request_line("GET /my report.pdf HTTP/1.1"), split_request_line("-")
+    (('GET', '/my report.pdf'), None)
+    """
+    method, _, rest = line.partition(" ")
+    target, _, protocol = rest.rstrip(" ").rpartition(" ")
+    if not protocol.startswith("HTTP/") and protocol != "-":
+        target = rest
+    target = target.strip(" ")
+    return (method, target) if target and is_method(method) else None
+
+
+class Site:
+    """Makes URLs absolute, with the operator's scheme and host for lines that show none.
+
+    >>> Site().url("/a"), Site().url("/a", "example.org:443"), Site("https", "example.org").url("/a")
+    ('/a', 'https://example.org/a', 'https://example.org/a')
+    """
+
+    def __init__(self, scheme: str = "http", host: str = "") -> None:
+        self._scheme = scheme
+        self._host = host
+
+    def url(self, target: str, host: str = "", scheme: str = "") -> str:
+        if not (host or self._host) or target[0] != "/":
+            return target
+        # A Host header is the visitor's input, and nginx's catch-all server is named "_".
+        match = (host != "_" and _HOST.fullmatch(host)) or _HOST.fullmatch(self._host)
+        if not match:
+            return target
+        name, port = match.groups()
+        scheme = _SCHEMES.get(scheme.lower()) or ("https" if port == "443" else self._scheme)
+        return f"{scheme}://{name if port in (None, '80', '443') else match[0]}{target}"
+
+    def with_scheme(self, target: str, scheme: str = "") -> str:
+        """Complete a URL such as `www.example.org/news`, which filtering proxies log."""
+        if not _SCHEMELESS.match(target):
+            return target
+        return f"{_SCHEMES.get(scheme.lower(), self._scheme)}://{target}"
+
+
+def split_origin(url: str) -> tuple[str, str]:
+    """
+    >>> split_origin("https://example.org/a?b"), split_origin("/a")
+    (('https://example.org', '/a?b'), ('', '/a'))
+    """
+    if not url.startswith(("http://", "https://")):
+        return "", url
+    slash = url.find("/", 8)
+    return (url, "/") if slash < 0 else (url[:slash], url[slash:])
