@@ -40,7 +40,8 @@ FIELD_NAMES = {
         http.response.status_code http.status_code response.status response.status_code res.statusCode code
         response""",
     "size": """body_bytes_sent bytes_sent sc-bytes DownstreamContentSize EdgeResponseBodyBytes
-        EdgeResponseBytes response_body_len http.response.body.bytes response_size response_bytes size bytes""",
+        EdgeResponseBytes response_body_len
+        http.response.body.bytes response_size response_bytes size bytes""",
     "referrer": """http_referer http_referrer cs(Referer) cs(Referrer) ClientRequestReferer referer referrer
         request.headers.Referer request_Referer http.request.referrer req.headers.referer""",
     "agent": """http_user_agent cs(User-Agent) ClientRequestUserAgent user_agent request.headers.User-Agent
