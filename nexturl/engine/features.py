@@ -1,0 +1,165 @@
+"""What the network is told of a page view and of its candidates.
+
+No value is negative, since the network begins by taking logarithms. A change here needs a new
+FEATURES_VERSION, and the old features must stay for the models that were trained on them.
+"""
+
+import numpy as np
+
+from nexturl.engine.categories import SLASH
+from nexturl.engine.contexts import UNSEEN, Trail
+from nexturl.engine.evidence import Evidence
+from nexturl.engine.kernels import ABSENT, Array, Row, clear, copy, inner, int64
+from nexturl.engine.sessions import OPENS_SESSION
+from nexturl.engine.sources import SOURCES, Family
+from nexturl.engine.vocabulary import HALF_LIVES_S, Vocabulary
+from nexturl.engine.window import NO_PAGE, Window, url_of
+
+FEATURES_VERSION = 1
+
+HABITS = ("views_since", "seconds_since", "session_visits", "dwell", "children", "followed_ago", "opened")
+KINSHIP = (
+    "shared",
+    "steps_up",
+    "steps_down",
+    "tail",
+    "sorts_later",
+    "same_ending",
+    "is_directory",
+    "shared_before",
+)
+CIRCUMSTANCES = (
+    *("gap", "gap_before", "session_views", "session_seconds", "session_returns", "depth", "all_views"),
+    *(
+        "all_returns",
+        "visits",
+        "session_visits",
+        "views_since",
+        "exits",
+        "sessions",
+        "is_directory",
+        "slashes",
+    ),
+)
+
+
+def _floats(names: tuple[str, ...]) -> list[tuple[str, str]]:
+    return [(name, "<f4") for name in names]
+
+
+_HEAT = ("heat", "<f4", (len(HALF_LIVES_S),))
+HABIT = np.dtype(_floats(HABITS))
+CANDIDATE = np.dtype(
+    [
+        ("prior", "<f4"),  # 0 where there is no candidate
+        ("counts", "<f4", (SOURCES,)),
+        ("shares", "<f4", (SOURCES,)),
+        _HEAT,
+        *_floats(HABITS + KINSHIP),
+    ]
+)
+CONTEXT = np.dtype([("totals", "<f4", (SOURCES,)), _HEAT, *_floats(CIRCUMSTANCES)])
+FIELDS = {Family.SITE_COUNTS: ("heat",), Family.RECENCY: HABITS, Family.URL_TEXT: KINSHIP}
+"""The candidates' fields that belong to a family, beyond its sources' counts and shares."""
+
+PRIOR_SCALE, SHARE_SCALE = 1000.0, 100.0
+"""Bring fractions to where a logarithm tells small ones apart."""
+
+
+@inner
+def study_habits(window: Window, trail: Trail, end: int, habits: Array, context: Row) -> None:
+    """Go through the window once, for what it says of each of its pages and of the current view."""
+    views, now = window.views, window.views[end - 1]["time"]
+    clear(habits.view(np.float32))
+    for at in range(end):
+        page, opens = int64(views[at]["page"]), views[at]["flags"] & OPENS_SESSION
+        habit = habits[page]
+        returning = habit["views_since"] > 0
+        if page == trail.current:
+            context["views_since"] = habit["views_since"]
+        habit["views_since"], habit["seconds_since"] = end - at, abs(now - views[at]["time"])
+        habit["opened"] += opens
+        context["sessions"] += opens
+        context["all_returns"] += returning * SHARE_SCALE / end
+        if at >= trail.start:
+            context["session_returns"] += habit["session_visits"] > 0
+            habit["session_visits"] += 1
+        if at:
+            before, gap = views[at - 1]["page"], abs(views[at]["time"] - views[at - 1]["time"])
+            context["gap_before"], context["gap"] = context["gap"], gap
+            habits[before]["dwell"] = gap
+            habits[before]["children"] += not opens and not returning
+            if before == trail.current:
+                context["exits"] += opens
+                habit["followed_ago"] = habit["followed_ago"] if opens else end - at
+    context["session_visits"] = habits[trail.current]["session_visits"]
+    context["session_views"], context["session_seconds"] = end - trail.start, now - views[trail.start]["time"]
+    context["all_views"], context["visits"] = (
+        window.header[0]["serial"],
+        window.pages[trail.current]["visits"],
+    )
+
+
+@inner
+def describe_context(
+    context: Row, evidence: Evidence, vocabulary: Vocabulary, window: Window, trail: Trail, depths: Array
+) -> None:
+    copy(evidence.totals, context["totals"])
+    if evidence.indices[trail.current] != ABSENT:
+        copy(vocabulary.heat[evidence.indices[trail.current]], context["heat"])
+    url = url_of(window, trail.current)
+    context["depth"], context["slashes"] = max(depths[trail.current], UNSEEN + 1), _slashes(url)
+    context["is_directory"] = len(url) > 0 and url[-1] == SLASH
+
+
+@inner
+def describe_candidate(
+    row: Row, evidence: Evidence, slot: int, vocabulary: Vocabulary, habits: Array
+) -> None:
+    row["prior"] = evidence.scores[slot] * PRIOR_SCALE
+    counts, shares = row["counts"], row["shares"]
+    for source in range(SOURCES):
+        counts[source] = evidence.counts[source, slot]
+    for source in range(SOURCES):
+        shares[source] = (
+            counts[source] * np.float32(SHARE_SCALE) / (evidence.totals[source] + np.float32(0.01))
+        )
+    if evidence.indices[slot] != ABSENT:
+        copy(vocabulary.heat[evidence.indices[slot]], row["heat"])
+    if slot < NO_PAGE:
+        habit = habits[slot]
+        row["views_since"], row["seconds_since"] = habit["views_since"], habit["seconds_since"]
+        row["session_visits"], row["dwell"] = habit["session_visits"], habit["dwell"]
+        row["children"], row["followed_ago"] = habit["children"], habit["followed_ago"]
+        row["opened"] = habit["opened"]
+
+
+@inner
+def describe_kinship(row: Row, url: Array, current: Array, previous: Array) -> None:
+    """How a candidate's URL is related to the current one."""
+    common = _common_length(url, current)
+    row["shared"], row["tail"] = _slashes(url[:common]), len(url) - common
+    row["steps_up"], row["steps_down"] = _slashes(current[common:]), _slashes(url[common:])
+    if common < min(len(url), len(current)) and url[common] > current[common]:
+        row["sorts_later"] = SHARE_SCALE / (url[common] - current[common])
+    ending = 0
+    while ending < min(len(url), len(current)) and url[-1 - ending] == current[-1 - ending]:
+        ending += 1
+    row["same_ending"], row["is_directory"] = ending, url[-1] == SLASH
+    row["shared_before"] = _slashes(url[: _common_length(url, previous)])
+
+
+@inner
+def _common_length(one: Array, other: Array) -> int:
+    length, most = 0, min(len(one), len(other))
+    while length < most and one[length] == other[length]:
+        length += 1
+    return length
+
+
+@inner
+def _slashes(text: Array) -> int:
+    count = 0
+    for byte in text:
+        count += byte == SLASH
+    return count

@@ -1,0 +1,16 @@
+"""The part of a model that says how its generations are made."""
+
+from dataclasses import dataclass, field
+
+from nexturl.engine.categories import Categories
+from nexturl.settings.engine import RscVariant, SraMode
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Recipe:
+    """The defaults serve where there is no model."""
+
+    id: str = ""
+    categories: Categories = field(default_factory=lambda: Categories.of({}))
+    rsc_variant: RscVariant = "xie"
+    sra_mode: SraMode = "at-the-end"

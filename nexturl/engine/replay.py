@@ -1,0 +1,70 @@
+"""Runs the engine over a log as the stream would have: learning as it goes, on the log's own clock."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+
+from nexturl.engine.core import CHUNK_RECORDS, Engine
+from nexturl.engine.generation import Generation
+from nexturl.engine.learner import Learner
+from nexturl.engine.memory import Memory
+from nexturl.engine.model import Model
+from nexturl.engine.predictions import Predictions
+from nexturl.records import PageView
+from nexturl.settings.engine import Method
+
+MEMORY_BYTES = 512 << 20
+_VIEWS_PER_TRIM = 50_000
+
+
+class Timeline:
+    """The generation and the users' states, as a log goes by."""
+
+    def __init__(self, learner: Learner, refresh: bool = True) -> None:
+        self.learner, self.states = learner, Memory(MEMORY_BYTES)
+        self._refresh, self._views = refresh, 0
+
+    def batches(self, views: Iterable[PageView]) -> Iterator[Sequence[PageView]]:
+        """Cut at fixed points of the log wherever anything changes, so that a caller's own cuts never matter."""
+        views = iter(views)
+        while True:
+            stretch, before = islice(views, _VIEWS_PER_TRIM - self._views % _VIEWS_PER_TRIM), self._views
+            for batch in self.learner.paced(stretch, CHUNK_RECORDS) if self._refresh else _chunks(stretch):
+                self._views += len(batch)
+                yield batch
+            if self._views == before or self._views % _VIEWS_PER_TRIM:
+                return
+            self.states.trim()
+
+
+class Replay:
+    """Users start with no history. The generation is by default the model's first."""
+
+    def __init__(
+        self,
+        model: Model | None,
+        generation: Generation | None = None,
+        *,
+        method: Method = "blend",
+        top_n: int = 10,
+        refresh: bool = True,
+    ) -> None:
+        generation = generation or (model.generation if model else Generation.empty())
+        self.engine = Engine(model, generation, method, top_n)
+        self._timeline = Timeline(Learner(model, generation), refresh)
+
+    def feed(self, views: Iterable[PageView]) -> Iterator[Predictions]:
+        """Predict from each view, then learn from it. Each call goes on where the last one stopped."""
+        learner, states = self._timeline.learner, self._timeline.states
+        for batch in self._timeline.batches(views):
+            if learner.generation is not self.engine.generation:
+                self.engine = Engine(
+                    self.engine.model, learner.generation, self.engine.method, self.engine.top_n
+                )
+            predictions, changed = self.engine.process(batch, states)
+            states.remember(changed)
+            yield predictions
+
+
+def _chunks(views: Iterator[PageView]) -> Iterator[Sequence[PageView]]:
+    while chunk := list(islice(views, CHUNK_RECORDS)):
+        yield chunk
