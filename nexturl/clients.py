@@ -39,15 +39,16 @@ def connect(kafka: KafkaSettings) -> AdminClient:
 
 def _unreachable(kafka: KafkaSettings, errors: list[KafkaError]) -> str:
     causes = {error.code(): error.str() for error in errors if error.code() != KafkaError._ALL_BROKERS_DOWN}
-    if cause := causes.get(KafkaError._AUTHENTICATION):
+    last = next(reversed(causes.values()), "no answer")
+    cause = causes.get(KafkaError._AUTHENTICATION) or causes.get(KafkaError._SSL) or last
+    if KafkaError._AUTHENTICATION in causes:
         remedy = "Check sasl_mechanism, sasl_username and sasl_password."
-    elif cause := causes.get(KafkaError._SSL):
-        remedy = "Check that the listener uses TLS, and kafka_ca_file and kafka_cert_file."
     else:
-        cause = next(reversed(causes.values()), "no answer")
         remedy = (
             f"Check that it is running there and listens for {kafka.security_protocol}, or set --brokers."
         )
+        if kafka.uses_tls:
+            remedy += " Then check kafka_ca_file and kafka_cert_file."
     cause = re.sub(r"^\S+/(bootstrap|\d+): | \(after \d+ms in state .*", "", cause)
     return f"Cannot connect to Kafka at {', '.join(kafka.brokers)}: {cause.rstrip('.?: ')}. {remedy}"
 

@@ -21,7 +21,7 @@ class DeadLetter(NamedTuple):
 
 class DeadLetterCodec:
     def __init__(self, kafka: KafkaSettings) -> None:
-        self.framing = Framing(kafka, kafka.topics.dead_letters, "dead_letter.avsc")
+        self.framing = Framing(kafka, "dead_letters")
 
     def encode(self, topic: str, partition: int, offset: int, reason: str, value: bytes | None) -> bytes:
         value = value or b""

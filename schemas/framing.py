@@ -17,6 +17,13 @@ from nexturl.settings.kafka import KafkaSettings
 from schemas.registry import Registry
 
 DIRECTORY = Path(__file__).parent
+SCHEMA_FILES = {
+    "records": "log_record.avsc",
+    "predictions": "prediction.avsc",
+    "dead_letters": "dead_letter.avsc",
+    "generations": "generation.avsc",
+}
+"""By topic, as named in `KafkaSettings.topics`."""
 _REGISTERED, _SINGLE_OBJECT = b"\x00", b"\xc3\x01"
 _MOST_WRITER_SCHEMAS = 1024
 
@@ -28,8 +35,9 @@ class UnreadableMessage(Exception):
 class Framing:
     """Reads and writes the values of one topic."""
 
-    def __init__(self, kafka: KafkaSettings, topic: str, schema_file: str) -> None:
-        self._subject = f"{topic}-value"
+    def __init__(self, kafka: KafkaSettings, topic: str) -> None:
+        schema_file = SCHEMA_FILES[topic]
+        self._subject = f"{getattr(kafka.topics, topic)}-value"
         self._registry = Registry(kafka) if kafka.schema_registry else None
         self._text = (DIRECTORY / schema_file).read_text()
         self._schema = fastavro.parse_schema(json.loads(self._text))
@@ -42,6 +50,9 @@ class Framing:
     @cached_property
     def header(self) -> bytes:
         """What goes before each Avro body. The first use registers the schema."""
+        return self.register()
+
+    def register(self) -> bytes:
         if self._registry:
             return _REGISTERED + self._registry.register(self._subject, self._text).to_bytes(4)
         return _single_object_header(self._schema)

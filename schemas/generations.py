@@ -20,6 +20,7 @@ class Pointer(NamedTuple):
     published: float
     digest: str
     pieces: int
+    size: int
     topic_id: str
     offsets: dict[int, int]
 
@@ -32,7 +33,7 @@ class GenerationCodec:
     """Reads from a table: any mapping of the topic's keys to their newest values."""
 
     def __init__(self, kafka: KafkaSettings) -> None:
-        self.framing = Framing(kafka, kafka.topics.generations, "generation.avsc")
+        self.framing = Framing(kafka, "generations")
 
     def encode_pieces(self, data: bytes) -> tuple[str, dict[bytes, bytes]]:
         """Return the digest, and the pieces by key. Keys name the content, so two attempts never mix."""

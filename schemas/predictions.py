@@ -39,7 +39,7 @@ class PredictionMessage(TypedDict):
 
 class PredictionCodec:
     def __init__(self, kafka: KafkaSettings) -> None:
-        self.framing = Framing(kafka, kafka.topics.predictions, "prediction.avsc")
+        self.framing = Framing(kafka, "predictions")
 
     def encode(self, predictions: "Predictions", lifetime_s: float) -> list[bytes]:
         """Return a value for each view. It expires `lifetime_s` after the view, on the log's clock.

@@ -17,7 +17,7 @@ _source = lru_cache(maxsize=4096)(long)
 
 class RecordCodec:
     def __init__(self, kafka: KafkaSettings) -> None:
-        self.framing = Framing(kafka, kafka.topics.records, "log_record.avsc")
+        self.framing = Framing(kafka, "records")
 
     def encode(self, record: Record) -> bytes:
         """Return the message's value. Its key is `record.user.encode()`."""

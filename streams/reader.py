@@ -38,6 +38,7 @@ class TopicReader:
         self.partitions = range(topic.partitions) if partitions is None else partitions
         self.at_end: set[int] = set()
         """The partitions that had nothing more when last heard from."""
+        self._heard = time.monotonic()
         options = {"enable.partition.eof": True, "auto.offset.reset": "earliest"}
         self._consumer = consumer(kafka, "reader", options)
         self.starts = self._offsets_at(since) | dict(offsets or {})
@@ -47,6 +48,9 @@ class TopicReader:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
         self._consumer.close()
 
     def poll(self, timeout: float = 0.1) -> list[Message]:
@@ -63,31 +67,42 @@ class TopicReader:
                     self.at_end.add(position(event)[0])
                 elif error.code() not in _PASSING:
                     raise KafkaException(error)
+        if messages:
+            self._heard = time.monotonic()
         return messages
+
+    def for_ever(self) -> Iterator[Message]:
+        while True:
+            yield from self.poll()
 
     def to_end(self) -> Iterator[Message]:
         """Yield what the topic holds now, and stop, however much more is being written."""
         ends = self.ends()
         unfinished = {p for p in self.partitions if ends[p] > self.starts[p]}
-        heard = time.monotonic()
         while unfinished:
-            messages = self.poll()
-            for message in messages:
+            for message in self.poll():
                 partition, offset = position(message)
                 if offset < ends[partition]:
                     yield message
                 if offset + 1 >= ends[partition]:
                     unfinished.discard(partition)
             unfinished -= self.at_end
-            if messages:
-                heard = time.monotonic()
-            elif time.monotonic() - heard > REQUEST_TIMEOUT_S:
-                self.ends()  # raises if the broker has gone
-                heard = time.monotonic()
+            self.check_broker()
+
+    def check_broker(self) -> None:
+        """Raise if a long silence is due to the broker's absence, which `poll` would wait out."""
+        if time.monotonic() - self._heard > REQUEST_TIMEOUT_S:
+            self.ends()
+            self._heard = time.monotonic()
 
     def ends(self) -> dict[int, int]:
         """Ask for each partition's next offset."""
         return self._list_offsets(OFFSET_END)
+
+    def last_known_end(self, partition: int) -> int:
+        """As of the last fetch, and negative before the first."""
+        asked = TopicPartition(self.topic.name, partition)
+        return self._consumer.get_watermark_offsets(asked, cached=True)[1]
 
     def pause(self, partition: int) -> None:
         self._consumer.pause([TopicPartition(self.topic.name, partition)])

@@ -1,5 +1,6 @@
 """How to reach Kafka, said once for both client libraries."""
 
+import logging
 import re
 import ssl
 from typing import Annotated, Any, Literal, NamedTuple, Self
@@ -130,6 +131,7 @@ class KafkaSettings(Settings):
 
     def aiokafka_config(self) -> dict[str, Any]:
         """The same connection, as keywords of any aiokafka client."""
+        logging.getLogger("aiokafka.conn").addFilter(_is_not_wire_dump)
         return {
             "bootstrap_servers": list(self.brokers),
             "security_protocol": self.security_protocol,
@@ -154,6 +156,11 @@ class KafkaSettings(Settings):
                 "and kafka_key_file are PEM, and that kafka_key_password opens the key."
             ) from None
         return context
+
+
+def _is_not_wire_dump(record: logging.LogRecord) -> bool:
+    """At the debug level aiokafka logs every request whole, the one with the password too."""
+    return record.levelno > logging.DEBUG
 
 
 def _revealed(secret: SecretStr | None) -> str | None:

@@ -146,7 +146,7 @@ def test_a_generation_is_assembled_only_from_all_of_its_own_pieces():
     assert max(map(len, table.values())) < 1_000_000
     assert codec.pointer(table) is None
 
-    pointer = Pointer(4, "m1", 10.5, 20.5, digest, len(table), "id", {0: 5, 11: 7})
+    pointer = Pointer(4, "m1", 10.5, 20.5, digest, len(table), len(data), "id", {0: 5, 11: 7})
     table[POINTER_KEY] = codec.encode_pointer(pointer)
     assert read_with_avro("generation.avsc", table[POINTER_KEY])["part"]["offsets"] == {"0": 5, "11": 7}
     assert codec.pointer(table) == pointer

@@ -1,0 +1,34 @@
+"""`nexturl topics`"""
+
+import click
+
+from nexturl.cli.options import settings
+from nexturl.console import note
+from nexturl.settings.kafka import KafkaSettings
+
+
+@click.command()
+@click.option(
+    "--release-key",
+    is_flag=True,
+    help="Forget the pseudonym key's fingerprint, so that the next worker to start may bring a new key.",
+)
+@settings(kafka=KafkaSettings)
+def command(release_key: bool, kafka: KafkaSettings) -> None:
+    """Create the missing topics, check the others, and register the schemas."""
+    from schemas.framing import SCHEMA_FILES, Framing
+    from streams.fingerprints import release_fingerprint
+    from streams.topics import prepare_topics
+
+    topics = prepare_topics(kafka)
+    width = max(map(len, topics))
+    click.echo(f"{'TOPIC':{width}}  PARTITIONS")
+    for name in kafka.topics:
+        click.echo(f"{name:{width}}  {topics[name].partitions}")
+    if kafka.schema_registry:
+        for topic in SCHEMA_FILES:
+            Framing(kafka, topic).register()
+        note(f"The schemas are registered at {kafka.schema_registry}.")
+    if release_key:
+        release_fingerprint(kafka)
+        note("The next worker to start sets the pseudonym key.")

@@ -1,0 +1,74 @@
+"""Publishes generations on their topic, and reads the current one back."""
+
+import time
+from collections.abc import Mapping
+from math import inf
+
+from nexturl.clients import Sender
+from nexturl.engine.generation import Generation
+from nexturl.settings.kafka import KafkaSettings
+from schemas.framing import UnreadableMessage
+from schemas.generations import POINTER_KEY, GenerationCodec, Pointer
+from streams.reader import TopicReader, read_table
+from streams.topics import find_topic
+
+
+class Overtaken(Exception):
+    """Someone else has written to the topic since it was loaded: load it again."""
+
+
+class GenerationTopic:
+    """A writer's view of the topic. Unless it is empty, `load` comes before `publish`."""
+
+    def __init__(self, kafka: KafkaSettings) -> None:
+        self._kafka = kafka
+        self._topic = find_topic(kafka, kafka.topics.generations)
+        self._codec = GenerationCodec(kafka)
+        self._sender = Sender(kafka, {"compression.type": "zstd", "compression.level": 1})
+        self._keys: set[bytes] = set()
+        self._expected_end = 0
+
+    def load(self) -> tuple[Pointer, Generation] | None:
+        """Return the current generation, if there is one. Raises UnreadableMessage if it is damaged."""
+        self._expected_end = self._end()
+        table = read_table(self._kafka, self._topic)
+        self._keys = set(table)
+        if (pointer := self._codec.pointer(table)) is None:
+            return None
+        if (data := self._codec.assemble(table, pointer)) is None:
+            raise UnreadableMessage(f"generation {pointer.number} lacks a piece")
+        return pointer, Generation.from_bytes(data)
+
+    def publish(self, generation: Generation, topic_id: str, offsets: Mapping[int, int]) -> Pointer:
+        """Make a generation current. Wherever this is cut short, the pointer names a whole generation."""
+        data = generation.to_bytes()
+        digest, pieces = self._codec.encode_pieces(data)
+        pointer = Pointer(
+            number=generation.number,
+            model=generation.model,
+            time=generation.time,
+            published=time.time(),
+            digest=digest,
+            pieces=len(pieces),
+            size=len(data),
+            topic_id=topic_id,
+            offsets=dict(offsets),
+        )
+        if self._end() != self._expected_end:
+            raise Overtaken
+        self._write(pieces)
+        self._write({POINTER_KEY: self._codec.encode_pointer(pointer)})
+        # The generation before, and whatever a writer that died has left.
+        self._write(dict.fromkeys(self._keys - {POINTER_KEY, *pieces}))
+        self._keys = set(pieces)
+        return pointer
+
+    def _end(self) -> int:
+        with TopicReader(self._kafka, self._topic, since=inf) as reader:
+            return reader.starts[0]
+
+    def _write(self, messages: Mapping[bytes, bytes | None]) -> None:
+        for key, value in messages.items():
+            self._sender.send(self._topic.name, value, key)
+        self._sender.flush()
+        self._expected_end += len(messages)

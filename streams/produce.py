@@ -1,0 +1,44 @@
+"""Sends log files, or a live pipe, to the raw topic."""
+
+from collections.abc import Sequence
+
+from pydantic import SecretStr
+
+from nexturl.clients import Sender
+from nexturl.logs.reader import LogReader
+from nexturl.logs.request import Skip, Unreadable
+from nexturl.logs.tally import Tally
+from nexturl.records import PageView
+from nexturl.settings.kafka import KafkaSettings
+from nexturl.settings.logs import LogSettings
+from streams.topics import MissingTopic, find_topic, prepare_topics
+
+# No secret, since the line beside the key shows the identity anyway. Being fixed, it gives a user the
+# same partition from every host.
+_ROUTING_KEY = SecretStr("nexturl produce")
+
+
+def produce(kafka: KafkaSettings, paths: Sequence[str], settings: LogSettings) -> Tally:
+    """Return once Kafka has every line. An interrupt ends the input early, and what was read is delivered."""
+    try:
+        topic = find_topic(kafka, kafka.topics.raw).name
+    except MissingTopic:
+        topic = prepare_topics(kafka)[kafka.topics.raw].name
+    sender = Sender(kafka)
+    log = LogReader(paths, settings.model_copy(update={"pseudonym_key": _ROUTING_KEY}))
+    try:
+        for _, _, data, _, outcome in log.outcomes():
+            if outcome not in (Skip.BLANK, Skip.HEADER):
+                sender.send(topic, data, _key(outcome))
+                sender.check()
+    finally:
+        sender.flush()
+    return log.tally
+
+
+def _key(outcome: PageView | Skip | Unreadable) -> bytes | None:
+    """A user's views share a partition, and so stay in order."""
+    if isinstance(outcome, PageView):
+        return outcome.user.encode()
+    # Workers may have a format that this command was not given. One key keeps all such lines in order.
+    return b"unreadable" if isinstance(outcome, Unreadable) else None

@@ -1,0 +1,136 @@
+"""Reads the log-record topic as one stream, in about the order of the log's clock."""
+
+import zlib
+from collections import deque
+from collections.abc import Iterator, Mapping
+from math import ceil, inf
+from statistics import median_low
+from typing import NamedTuple, Self
+
+from confluent_kafka import Message
+
+from nexturl.records import PageView, Record
+from nexturl.settings.kafka import KafkaSettings
+from schemas.framing import UnreadableMessage
+from schemas.records import RecordCodec
+from streams.reader import TopicReader, position
+from streams.topics import Topic, find_topic
+
+_BLOCK_MESSAGES = 64
+_WAITING_BLOCKS = 2048  # over all partitions
+
+
+class _Block(NamedTuple):
+    time: float
+    """The median, which a few bad clocks do not move."""
+    records: list[Record]
+    next_offset: int
+
+
+class RecordReader:
+    """Merges the partitions by time, a small block at a time, in bounded memory. Each keeps its own order.
+
+    `share` samples users. They are laid out by partition and then by hash, so a sample leaves whole
+    partitions unread.
+    """
+
+    def __init__(
+        self,
+        kafka: KafkaSettings,
+        topic: Topic,
+        since: float = 0,
+        offsets: Mapping[int, int] | None = None,
+        share: float = 1,
+    ) -> None:
+        self.topic = topic
+        self._codec = RecordCodec(kafka)
+        self._sampled_partitions = share * topic.partitions
+        partitions = range(ceil(self._sampled_partitions))
+        self._reader = TopicReader(kafka, topic, since, offsets, partitions)
+        self.offsets = {partition: self._reader.starts[partition] for partition in partitions}
+        """By partition, the first offset that `poll` has not passed."""
+        self._waiting: dict[int, deque[_Block]] = {partition: deque() for partition in partitions}
+        self._most_waiting = max(_WAITING_BLOCKS // len(partitions), 16)
+        self._paused: set[int] = set()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._reader.close()
+
+    def poll(self) -> list[Record]:
+        """Return the records that nothing unread should come before."""
+        arrived: dict[int, list[Message]] = {}
+        for message in self._reader.poll():
+            arrived.setdefault(position(message)[0], []).append(message)
+        for partition, messages in arrived.items():
+            for start in range(0, len(messages), _BLOCK_MESSAGES):
+                self._waiting[partition].append(
+                    self._decode(partition, messages[start : start + _BLOCK_MESSAGES])
+                )
+        records = list(self._merge())
+        self._throttle()
+        return records
+
+    def to_end(self) -> Iterator[Record]:
+        """Yield what the topic holds now, and perhaps a little of what is written meanwhile."""
+        ends = self._reader.ends()
+        while not self._is_past(ends):
+            yield from self.poll()
+            self._reader.check_broker()
+
+    def lag(self) -> int:
+        return sum(max(self._reader.last_known_end(p) - offset, 0) for p, offset in self.offsets.items())
+
+    def _is_past(self, ends: Mapping[int, int]) -> bool:
+        return all(
+            self.offsets[partition] >= ends[partition] or (partition in self._reader.at_end and not blocks)
+            for partition, blocks in self._waiting.items()
+        )
+
+    def _decode(self, partition: int, messages: list[Message]) -> _Block:
+        next_offset = position(messages[-1])[1] + 1
+        if (share := self._sampled_partitions - partition) < 1:
+            messages = [message for message in messages if zlib.crc32(message.key() or b"") < share * 2**32]
+        source, records = self.topic.source(partition), []
+        for message in messages:
+            try:
+                records.append(
+                    self._codec.decode(message.key(), message.value(), source, position(message)[1])
+                )
+            except UnreadableMessage:  # the worker writes its dead letter
+                continue
+        times = [record.time for record in records if isinstance(record, PageView)]
+        return _Block(median_low(times) if times else -inf, records, next_offset)
+
+    def _merge(self) -> Iterator[Record]:
+        while True:
+            heads = []
+            for partition, blocks in self._waiting.items():
+                if blocks:
+                    heads.append((blocks[0].time, partition))
+                elif partition not in self._reader.at_end:
+                    return
+            if not heads:
+                return
+            _, partition = min(heads)
+            block = self._waiting[partition].popleft()
+            self.offsets[partition] = block.next_offset
+            yield from block.records
+
+    def _throttle(self) -> None:
+        """Stop fetching the partitions that are far ahead, until the others have caught up."""
+        for partition, blocks in self._waiting.items():
+            if len(blocks) > self._most_waiting and partition not in self._paused:
+                self._reader.pause(partition)
+                self._paused.add(partition)
+            elif len(blocks) <= self._most_waiting // 2 and partition in self._paused:
+                self._reader.resume(partition)
+                self._paused.remove(partition)
+
+
+def read_records(kafka: KafkaSettings, since: float = 0) -> Iterator[Record]:
+    """Yield the records written since a time in epoch seconds, up to the present."""
+    with RecordReader(kafka, find_topic(kafka, kafka.topics.records), since) as records:
+        yield from records.to_end()

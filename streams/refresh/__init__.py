@@ -1,0 +1,1 @@
+"""The refresh job: learns from all users together, and publishes generations."""

@@ -1,0 +1,113 @@
+"""Reads the log-record topic into a learner, and publishes what it has learnt."""
+
+import time
+from pathlib import Path
+
+from nexturl.console import note
+from nexturl.engine.generation import Generation
+from nexturl.engine.learner import Learner
+from nexturl.monitoring import refresh as metrics
+from nexturl.settings.kafka import KafkaSettings
+from nexturl.settings.refresh import RefreshSettings
+from schemas.framing import UnreadableMessage
+from schemas.generations import Pointer
+from streams.generations import GenerationTopic, Overtaken
+from streams.records import RecordReader
+from streams.refresh.promotions import Promotions
+from streams.refresh.schedule import Schedule
+from streams.topics import Topic, prepare_topics
+
+_MODEL_CHECK_S = 2.0
+_STALLED_S = 600.0
+
+
+class RefreshJob:
+    """All that it needs to resume is in the published generation, so it may be killed at any moment."""
+
+    def __init__(self, kafka: KafkaSettings, settings: RefreshSettings, model: Path | None) -> None:
+        self._kafka, self._settings = kafka, settings
+        self._promotions = Promotions(model)
+        self._stopping = self._reading = False
+        self._active_at = time.monotonic()
+
+    def run(self) -> None:
+        while not self._stopping:
+            try:
+                self._resume()
+            except Overtaken:
+                note("Another refresh job has published. Resuming from its generation; run only one.")
+
+    def stop(self) -> None:
+        """Make `run` publish what it has learnt, and return. Safe in a signal handler."""
+        self._stopping = True
+
+    def is_live(self) -> bool:
+        return time.monotonic() - self._active_at < _STALLED_S
+
+    def is_ready(self) -> bool:
+        return self._reading and not self._stopping
+
+    def _resume(self) -> None:
+        topic = prepare_topics(self._kafka)[self._kafka.topics.records]
+        generations = GenerationTopic(self._kafka)
+        pointer, generation = _published(generations)
+        model = self._promotions.at_start(generation.model)
+        if model is None:
+            note("There is no model yet, so generations serve the fixed blend of counts.")
+        elif pointer is None:
+            generation = model.generation
+        learner = Learner(model, generation)
+        with self._open(topic, pointer) as records:
+            self._reading = True
+            if model and pointer is None:
+                _publish(generations, generation, records)
+            elif generation.model != (model.id if model else ""):
+                _publish(generations, learner.refresh(), records)
+            self._learn(learner, records, generations)
+
+    def _open(self, topic: Topic, pointer: Pointer | None) -> RecordReader:
+        share = self._settings.refresh_sample
+        if pointer is None or pointer.topic_id != topic.id:
+            note(f"Learning from the beginning of {topic.name}.")
+            return RecordReader(self._kafka, topic, share=share)
+        note(f"Resuming from generation {pointer.number}.")
+        # A partition that an earlier sample left out has no offset, and starts at the publication.
+        return RecordReader(self._kafka, topic, pointer.published, pointer.offsets, share)
+
+    def _learn(self, learner: Learner, records: RecordReader, generations: GenerationTopic) -> None:
+        checked_at = time.monotonic()
+        schedule = Schedule(self._settings.refresh_interval, checked_at)
+        while not self._stopping:
+            batch = records.poll()
+            learner.observe(batch)
+            metrics.RECORDS.inc(len(batch))
+            metrics.LAG.set(records.lag())
+            now = self._active_at = time.monotonic()
+            if now - checked_at > _MODEL_CHECK_S:
+                checked_at = now
+                if model := self._promotions.successor(learner.generation.model):
+                    _publish(generations, learner.adopt(model), records)
+            if learner.pending and schedule.is_time(now, due=(due := learner.due)):
+                with metrics.DURATION.time():
+                    _publish(generations, learner.refresh(), records)
+                schedule.note_publication(now, time.monotonic(), due=due)
+        if learner.pending:
+            _publish(generations, learner.refresh(), records)
+
+
+def _published(generations: GenerationTopic) -> tuple[Pointer | None, Generation]:
+    try:
+        if current := generations.load():
+            metrics.PUBLISHED.set(current[0].published)
+            return current
+    except UnreadableMessage as reason:
+        note(f"The published generation is damaged, and will be replaced: {reason}.")
+    return None, Generation.empty()
+
+
+def _publish(generations: GenerationTopic, generation: Generation, records: RecordReader) -> None:
+    pointer = generations.publish(generation, records.topic.id, records.offsets)
+    metrics.PUBLISHED.set(pointer.published)
+    metrics.GENERATION_SIZE.set(pointer.size)
+    model = f"the model {pointer.model}" if pointer.model else "no model"
+    note(f"Published generation {pointer.number} for {model} ({pointer.size / 1e6:.1f} MB).")

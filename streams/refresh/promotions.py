@@ -1,0 +1,64 @@
+"""Follows the model that --model names, as it is retrained, promoted or rolled back."""
+
+from pathlib import Path
+
+from nexturl.console import note
+from nexturl.engine.manifest import FILES, MANIFEST, Manifest
+from nexturl.engine.model import Model
+from nexturl.engine.store import ModelStore, find_model
+from nexturl.errors import NexturlError
+from nexturl.monitoring import refresh as metrics
+
+
+class Promotions:
+    def __init__(self, path: Path | None) -> None:
+        self._path = path
+        self._complaint = ""
+
+    def at_start(self, serving: str) -> Model | None:
+        """The current model, or the one with the id `serving` if the current one is damaged."""
+        if self._path is None:
+            if serving:
+                raise NexturlError(
+                    f"This deployment serves the model {serving}, and the refresh job was given none. "
+                    "Give it the workers' --model, or an empty directory to go on without one."
+                )
+            return None
+        try:
+            return self._other_than("")
+        except NexturlError as error:
+            try:
+                model = Model.load(find_model(self._path, serving), "cpu")
+            except NexturlError:
+                raise error from None
+            self._complain(error)
+            return model
+
+    def successor(self, serving: str) -> Model | None:
+        """A sound model that is to replace the one with the id `serving`, if there is one."""
+        try:
+            model = self._other_than(serving)
+        except NexturlError as error:
+            self._complain(error)
+            return None
+        self._complaint = ""
+        metrics.MODEL_REFUSED.set(0)
+        return model
+
+    def _other_than(self, serving: str) -> Model | None:
+        if self._path is None or _awaits_first_model(self._path):
+            return None
+        directory = find_model(self._path)
+        # Loaded whole, though only its categories are used here: no generation may name a damaged model.
+        return None if Manifest.read(directory).id == serving else Model.load(directory, "cpu")
+
+    def _complain(self, error: NexturlError) -> None:
+        metrics.MODEL_REFUSED.set(1)
+        if str(error) != self._complaint:
+            self._complaint = str(error)
+            note(f"Refused the promoted model, and nothing changes. {error}")
+
+
+def _awaits_first_model(path: Path) -> bool:
+    is_model = any((path / name).exists() for name in (MANIFEST, *FILES))
+    return path.is_dir() and not is_model and ModelStore(path).current() is None

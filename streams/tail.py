@@ -1,0 +1,40 @@
+"""Reads predictions and dead letters back."""
+
+from collections.abc import Callable, Iterator
+from math import inf
+from typing import TypeVar
+
+from nexturl.console import note
+from nexturl.settings.kafka import KafkaSettings
+from schemas.dead_letters import DeadLetter, DeadLetterCodec
+from schemas.framing import UnreadableMessage
+from schemas.predictions import PredictionCodec, PredictionMessage
+from streams.reader import TopicReader, position
+from streams.topics import find_topic
+
+Value = TypeVar("Value")
+
+
+def read_predictions(
+    kafka: KafkaSettings, since: float = 0, follow: bool = False
+) -> Iterator[PredictionMessage]:
+    """Yield each user's predictions in order, repeats included. `since` is as for TopicReader."""
+    return _read(kafka, kafka.topics.predictions, PredictionCodec(kafka).decode, since, follow)
+
+
+def read_dead_letters(kafka: KafkaSettings, since: float = 0, follow: bool = False) -> Iterator[DeadLetter]:
+    return _read(kafka, kafka.topics.dead_letters, DeadLetterCodec(kafka).decode, since, follow)
+
+
+def _read(
+    kafka: KafkaSettings, topic: str, decode: Callable[[bytes | None], Value], since: float, follow: bool
+) -> Iterator[Value]:
+    with TopicReader(kafka, find_topic(kafka, topic), since) as reader:
+        if follow and since == inf:
+            note(f"Waiting for new messages on {topic}")
+        for message in reader.for_ever() if follow else reader.to_end():
+            try:
+                yield decode(message.value())
+            except UnreadableMessage as reason:
+                partition, offset = position(message)
+                note(f"Skipped offset {offset} of {topic}, partition {partition}: {reason}.")

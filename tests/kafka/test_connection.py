@@ -1,0 +1,116 @@
+import asyncio
+import logging
+import socket
+
+import pytest
+from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
+
+from nexturl.clients import Sender, connect
+from nexturl.errors import NexturlError
+from nexturl.settings.kafka import KafkaSettings
+from streams.topics import prepare_topics
+from tests.kafka.secured import KEY_PASSWORD, PASSWORD, secured_kafka
+from tests.kafka.support import messages, send
+from tests.support import nexturl
+
+
+@pytest.fixture(scope="module")
+def ways(java, tmp_path_factory):
+    with secured_kafka(tmp_path_factory.mktemp("secured")) as ways:
+        yield ways
+
+
+async def echo_with_aiokafka(kafka, topic):
+    async with (
+        AIOKafkaConsumer(auto_offset_reset="earliest", **kafka.aiokafka_config()) as consumer,
+        AIOKafkaProducer(**kafka.aiokafka_config()) as producer,
+    ):
+        consumer.assign([TopicPartition(topic, 0)])
+        await producer.send_and_wait(topic, b"echo of " + (await consumer.getone()).value)
+
+
+@pytest.mark.parametrize(
+    "way", ["mutual TLS", "mutual TLS from one file", "PLAIN over TLS", "SCRAM over TLS", "SCRAM"]
+)
+def test_both_libraries_connect_with_the_same_settings_and_log_no_secret(
+    ways, way, caplog, capfd, topic_prefix
+):
+    caplog.set_level(logging.DEBUG)
+    kafka = KafkaSettings(**ways[way], topic_prefix=topic_prefix, partitions=1)
+    prepare_topics(kafka)
+    send(kafka, kafka.topics.raw, [b"hello"])
+    asyncio.run(echo_with_aiokafka(kafka, kafka.topics.raw))
+    assert [message.value() for message in messages(kafka, kafka.topics.raw)] == [b"hello", b"echo of hello"]
+
+    said = "".join([caplog.text, *capfd.readouterr(), repr(kafka), kafka.model_dump_json()])
+    assert "aiokafka" in said
+    assert PASSWORD not in said
+    assert KEY_PASSWORD not in said
+
+
+@pytest.mark.parametrize(
+    ("way", "mistake", "remedy"),
+    [
+        ("PLAIN over TLS", {"sasl_password": "wrong-secret"}, "sasl_password"),
+        ("SCRAM", {"sasl_mechanism": "PLAIN"}, "sasl_mechanism"),
+        ("PLAIN over TLS", {"kafka_ca_file": None, "kafka_tls": True}, "verify failed.*kafka_ca_file"),
+        ("PLAIN over TLS", {"kafka_ca_file": None}, "listens for SASL_PLAINTEXT"),
+        ("mutual TLS", {"kafka_cert_file": None, "kafka_key_file": None}, "kafka_cert_file"),
+        ("mutual TLS", {"kafka_key_password": "wrong-secret"}, "kafka_key_password"),
+        ("mutual TLS", {"kafka_key_password": None}, "kafka_key_password"),
+    ],
+)
+def test_a_mistake_names_the_setting_and_no_secret(ways, way, mistake, remedy, capfd):
+    with pytest.raises(NexturlError, match=remedy) as refusal:
+        connect(KafkaSettings(**ways[way] | mistake))
+    assert "secret" not in str(refusal.value)
+    assert capfd.readouterr() == ("", "")
+
+
+def test_a_certificate_for_another_name_is_refused(ways):
+    settings = ways["PLAIN over TLS"]
+    with pytest.raises(NexturlError, match="verify failed"):
+        connect(
+            KafkaSettings(**settings | {"brokers": settings["brokers"].replace("127.0.0.1", "localhost")})
+        )
+
+
+def test_an_unreachable_broker_is_one_message():
+    with socket.socket() as unanswered:
+        unanswered.bind(("127.0.0.1", 0))
+        address = f"127.0.0.1:{unanswered.getsockname()[1]}"
+        result = nexturl("tail", "--brokers", address)
+    assert (result.returncode, result.stdout, result.stderr.count("\n")) == (1, "", 1)
+    assert f"Cannot connect to Kafka at {address}" in result.stderr
+    assert "refused" in result.stderr
+
+
+@pytest.mark.parametrize(("size", "cause"), [(2_000_000, "too large"), (10, "Invalid|validate")])
+def test_a_message_that_is_not_taken_is_an_error(kafka, size, cause):
+    sender = Sender(kafka)
+    with pytest.raises(NexturlError, match=f"did not take a message for {kafka.topics.windows}: .*({cause})"):  # noqa: PT012
+        sender.send(kafka.topics.windows, b"x" * size)  # a compacted topic needs a key
+        sender.flush()
+
+
+def test_brokers_may_be_spelt_as_other_tools_spell_them():
+    kafka = KafkaSettings.load(brokers="a.example, kafka://b.example:1,[::1]:9093")
+    assert kafka.brokers == ("a.example:9092", "b.example:1", "[::1]:9093")
+
+
+@pytest.mark.parametrize(
+    ("flags", "complaint"),
+    [
+        ({"brokers": "SASL_SSL://ann:secret@a.example"}, "HOST:PORT"),
+        ({"brokers": "a.example:99999"}, "HOST:PORT"),
+        ({"topic_prefix": "my logs"}, "--topic-prefix"),
+        ({"sasl_password": "secret"}, "both sasl_username and sasl_password"),
+        ({"kafka_ca_file": "absent.pem"}, "--kafka-ca-file"),
+        ({"schema_registry": "https://ann:secret@a.example"}, "schema_registry_login"),
+        ({"schema_registry_login": "secret"}, "USER:PASSWORD"),
+    ],
+)
+def test_a_faulty_setting_is_refused_without_its_value(flags, complaint):
+    with pytest.raises(NexturlError, match=complaint) as refusal:
+        KafkaSettings.load(**flags)
+    assert "secret" not in str(refusal.value)
