@@ -40,6 +40,9 @@ class CacheSettings(Settings):
     cache_kind: Literal["reverse", "forward"] = Field(
         "reverse", description="`reverse` stands before your site; `forward` is a proxy that browsers name."
     )
+    cache_name: str | None = Field(
+        None, description="Of the warmers that give one name, one is active. If unset: the cache's address."
+    )
     cache_login: SecretStr | None = Field(
         None, description="The warmer's `user:password` at a forward proxy."
     )

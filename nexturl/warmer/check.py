@@ -5,16 +5,17 @@ from typing import NamedTuple
 
 from nexturl.errors import NexturlError
 from nexturl.hazards import hazard
+from nexturl.logs.robots import WARMER_AGENT
 from nexturl.settings.warmer import BROWSER_ENCODINGS, CacheSettings
 from nexturl.warmer.answers import Answer
-from nexturl.warmer.fetcher import AGENT, open_fetcher
+from nexturl.warmer.fetcher import open_fetcher
 from nexturl.warmer.refusals import Refusal
 from nexturl.warmer.targets import AllowList, Target
 
 # The agent still names the warmer, so that the request is not learnt from.
 _BROWSER = {
     "User-Agent": "Mozilla/5.0 (X11; Linux x86_64) AppleWebKit/537.36 (KHTML, like Gecko) "
-    f"Chrome/131.0.0.0 Safari/537.36 {AGENT}",
+    f"Chrome/131.0.0.0 Safari/537.36 {WARMER_AGENT}",
     "Accept-Encoding": BROWSER_ENCODINGS,
     "Accept-Language": "en-US,en;q=0.9",
 }
@@ -28,8 +29,8 @@ _REFUSED = {
     Refusal.HOST_NOT_ALLOWED: "its host is not allowed. Give a whole URL, and its host to --allow-host",
 }
 _REMEDIES = {
-    Refusal.UNCACHEABLE: "Make the origin send the page as public, with a lifetime and for every visitor alike.",
-    Refusal.MISSING: "Check a page that answers 200. With Squid as a forward proxy, give --cache-kind forward.",
+    Refusal.UNCACHEABLE: "Have the origin send it as public, with a lifetime, and the same to everyone.",
+    Refusal.MISSING: "Check a page that answers 200. For a forward proxy, give --cache-kind forward.",
     Refusal.TOO_LARGE: "Raise that limit, or check another page.",
     Refusal.BACKOFF: "Check --cache and --cache-kind, and that the cache reaches its origin.",
 }
@@ -41,9 +42,9 @@ class Finding(NamedTuple):
 
 
 def check(url: str, settings: CacheSettings) -> Finding:
-    if not settings.cache or not settings.allow_host:
+    allowed = AllowList.of(settings)
+    if not settings.cache or not allowed:
         raise NexturlError("--check makes two real requests. Give it --cache and --allow-host.")
-    allowed = AllowList(settings.allow_host, forward=settings.cache_kind == "forward")
     found = hazard(url)
     target = Refusal(found) if found else allowed.target(url)
     if isinstance(target, Refusal):
@@ -74,7 +75,7 @@ def _describe(answer: Answer) -> str:
 def _verdict(warmed: Answer, browsed: Answer, settings: CacheSettings) -> tuple[bool, str]:
     if warmed.refusal and browsed.hit:
         return False, (
-            f"REFUSED: this cache kept the page, but the warmer would stop asking for it, because {warmed.cause}. "
+            f"REFUSED: the cache kept the page, but the warmer will not fetch it, because {warmed.cause}. "
             + _REMEDIES[warmed.refusal]
         )
     failed = warmed if warmed.refusal else browsed
@@ -85,7 +86,7 @@ def _verdict(warmed: Answer, browsed: Answer, settings: CacheSettings) -> tuple[
         return True, f"HIT: after the warmer's fetch, a browser got the page from the cache.{caveat}"
     if browsed.hit is None:
         return False, (
-            "UNKNOWN: the responses do not say whether they came from a cache. Check that --cache is the cache "
+            "UNKNOWN: the responses do not say if they came from a cache. Check that --cache is the cache "
             "and not the origin. For nginx, set `add_header X-Cache-Status $upstream_cache_status;`."
         )
     if warmed.varies_by_encoding and BROWSER_ENCODINGS not in settings.accept_encoding:
@@ -99,6 +100,6 @@ def _verdict(warmed: Answer, browsed: Answer, settings: CacheSettings) -> tuple[
             "Cache-Control: max-age, or set a default (nginx proxy_cache_valid, Squid refresh_pattern)."
         )
     return False, (
-        "MISS: the page is cacheable, but the cache did not keep it for the browser. Check the cache's bypass "
+        "MISS: the page is cacheable, but the browser did not get the cached copy. Check the cache's bypass "
         "rules, key and largest object size, and that --cache is one node and not a load balancer."
     )

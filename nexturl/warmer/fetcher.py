@@ -9,12 +9,13 @@ from dataclasses import replace
 import aiohttp
 from yarl import URL
 
+from nexturl.logs.robots import WARMER_AGENT
 from nexturl.settings.warmer import CacheSettings
 from nexturl.warmer.answers import Answer, read_answer
 from nexturl.warmer.refusals import Refusal
 from nexturl.warmer.targets import Target
 
-AGENT = "nexturl-warmer"
+_AGENT = f"Mozilla/5.0 (compatible; {WARMER_AGENT})"
 _ACCEPT = "text/html,application/xhtml+xml,application/xml;q=0.9,*/*;q=0.8"
 
 
@@ -72,7 +73,7 @@ class Fetcher:
     async def _request(
         self, target: Target, extra: Mapping[str, str]
     ) -> AsyncIterator[aiohttp.ClientResponse]:
-        headers = {"Host": target.host, "User-Agent": AGENT, "Accept": _ACCEPT, **extra}
+        headers = {"Host": target.host, "User-Agent": _AGENT, "Accept": _ACCEPT, **extra}
         proxy, server_name = None, None
         if self._settings.cache_kind == "forward":
             url, proxy = target.url, self._cache

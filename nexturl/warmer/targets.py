@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from nexturl.errors import NexturlError
+from nexturl.settings.warmer import CacheSettings
 from nexturl.warmer.refusals import Refusal
 
 _HOST = r"(?P<name>[a-z0-9_-]+(?:\.[a-z0-9_-]+)*|\[[0-9a-f:.]+\])(?::(?P<port>[0-9]{1,5}))?"
@@ -40,6 +41,15 @@ class AllowList:
         self._origin_of_paths = ""
         if len(entries) == 1 and not self._entries[0]["wildcard"]:
             self._origin_of_paths = ("" if self._entries[0]["scheme"] else "http://") + entries[0].rstrip("/")
+
+    @classmethod
+    def of(cls, settings: CacheSettings) -> Self | None:
+        """None if no host is named, which only a dry run accepts."""
+        return (
+            cls(settings.allow_host, forward=settings.cache_kind == "forward")
+            if settings.allow_host
+            else None
+        )
 
     def target(self, url: str) -> Target | Refusal:
         match = _URL.fullmatch(self._origin_of_paths + url if url.startswith("/") else url)

@@ -143,7 +143,13 @@ def running_cache(name, origin, edits=()):
         config.write_text(text)
         arguments = {
             "nginx": ["-c", config, "-e", "stderr", "-g", "daemon off;"],
-            "varnishd": f"-F -j none -T none -s malloc,16m -a 127.0.0.1:{port} -n {place}/v -f {config}".split(),
+            "varnishd": [
+                *f"-F -j none -T none -a 127.0.0.1:{port}".split(),
+                "-n",
+                directory / "work",
+                "-f",
+                config,
+            ],
             "squid": ["-N", "-n", f"test{port}", "-f", config],
         }[name]
         with (

@@ -1,0 +1,43 @@
+"""Sums that forget, and the clock that they forget by."""
+
+import math
+from dataclasses import dataclass
+
+LONGEST_STEP_S = 3600.0
+
+
+class SteadyClock:
+    """Follows a log's time, but never runs backwards or leaps, so one wrong timestamp erases little.
+
+    >>> clock = SteadyClock()
+    >>> [clock.advance(time) for time in (100, 110, 105, 9e9, 120, 121)]
+    [0.0, 10.0, 10.0, 3610.0, 3610.0, 3611.0]
+    """
+
+    def __init__(self) -> None:
+        self.now = 0.0
+        self._latest = math.inf
+
+    def advance(self, time: float) -> float:
+        step = time - self._latest
+        if step > 0:
+            self.now += min(step, LONGEST_STEP_S)
+        if not -LONGEST_STEP_S < step < 0:
+            self._latest = time
+        return self.now
+
+
+@dataclass(slots=True)
+class Fading:
+    """A sum whose terms shrink by a factor of e every `seconds` of a steady clock."""
+
+    seconds: float
+    value: float = 0.0
+    time: float = 0.0
+
+    def at(self, now: float) -> float:
+        return self.value * math.exp((self.time - now) / self.seconds)
+
+    def add(self, amount: float, now: float) -> None:
+        self.value = self.value * math.exp((self.time - now) / self.seconds) + amount
+        self.time = now

@@ -1,0 +1,47 @@
+"""Turns prediction messages into fetches, for the live warmer and the dry run alike."""
+
+from nexturl.records import PageView
+from nexturl.settings.warmer import LimitSettings, PolicySettings
+from nexturl.warmer.answers import Answer
+from nexturl.warmer.demand import Demand
+from nexturl.warmer.limits import Limits
+from nexturl.warmer.policy import Policy
+from nexturl.warmer.recent import Recent
+from nexturl.warmer.refusals import Refusal, summary
+from nexturl.warmer.targets import AllowList
+from schemas.predictions import PredictionMessage
+
+_MOST_IDS = 200_000
+
+
+class Planner:
+    def __init__(self, policy: PolicySettings, limits: LimitSettings, allowed: AllowList | None) -> None:
+        self.predictions = 0
+        self._demand = Demand(policy, allowed)
+        self.policy = Policy(self._demand, policy.budget)
+        self._limits = Limits(limits)
+        self._first_seen: Recent[int, int] = Recent(_MOST_IDS, lambda _: self.predictions)
+
+    def plan(self, message: PredictionMessage, now: float, veto: Refusal | None = None) -> list[str]:
+        """Return the URLs to fetch now; `settle` each. Under a veto it only learns, to be ready for later."""
+        self.predictions += 1
+        candidates = [(c["url"], c["score"], c["visitors"], c["fetchable"]) for c in message["predictions"]]
+        repeated = self._first_seen.use(hash(message["id"])) != self.predictions
+        if repeated or not now < message["expires"]:
+            self.policy.refusals[Refusal.REPEATED if repeated else Refusal.EXPIRED] += len(candidates)
+            return []
+        view = PageView(message["user"], message["time"], message["url"])
+        offers = self._demand.observe(view, [c for c in candidates if 0 <= c[1] <= 1], now)
+        if veto:
+            self.policy.refusals[veto] += len(offers)
+            return []
+        return self.policy.decide(view, offers, now, self._limits.begin)
+
+    def settle(self, url: str, answer: Answer, now: float) -> None:
+        self._limits.end(url, answer, now)
+        self.policy.settle(url, answer, now)
+
+    def summary(self) -> str:
+        outcomes = "".join(f", {count:,} {outcome}" for outcome, count in self.policy.outcomes.most_common())
+        counts = f"{self.predictions:,} predictions, {self.policy.fetches:,} fetches{outcomes}."
+        return f"{counts}\n{summary(self.policy.refusals)}"

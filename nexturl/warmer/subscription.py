@@ -1,0 +1,97 @@
+"""The warmer's side of Kafka: every new prediction, and its turn among the warmers of one cache."""
+
+import hashlib
+from contextlib import suppress
+
+from confluent_kafka import OFFSET_END, Consumer, KafkaError, KafkaException, Message, TopicPartition
+
+from nexturl.clients import REQUEST_TIMEOUT_S, connect, consumer
+from nexturl.errors import NexturlError
+from nexturl.monitoring.warmer import UNREADABLE
+from nexturl.settings.kafka import KafkaSettings
+from schemas.framing import UnreadableMessage
+from schemas.predictions import PredictionCodec, PredictionMessage
+
+_BATCH = 256
+_WAIT_S = 0.1
+_LASTING_FAULTS = (KafkaError.TOPIC_AUTHORIZATION_FAILED, KafkaError.GROUP_AUTHORIZATION_FAILED)
+
+
+class Subscription:
+    """Reads all partitions, since demand adds up over all users, and starts at their ends."""
+
+    def __init__(self, kafka: KafkaSettings) -> None:
+        topic = kafka.topics.predictions
+        ends = [TopicPartition(topic, partition, OFFSET_END) for partition in _partitions(kafka, topic)]
+        self._codec = PredictionCodec(kafka)
+        self._consumer = consumer(kafka, "warmer", {"auto.offset.reset": "latest"})
+        # Fixed now, so that nothing sent once the warmer is ready is missed. With no leader yet, fixed later.
+        with suppress(KafkaException):
+            ends = self._consumer.offsets_for_times(ends, REQUEST_TIMEOUT_S)
+        self._consumer.assign(ends)
+
+    def poll(self) -> list[PredictionMessage]:
+        first = self._consumer.poll(_WAIT_S)
+        predictions = []
+        for message in [] if first is None else [first, *self._consumer.consume(_BATCH, 0)]:
+            if _is_data(message):
+                try:
+                    predictions.append(self._codec.decode(message.value()))
+                except UnreadableMessage:
+                    UNREADABLE.inc()
+        return predictions
+
+    def close(self) -> None:
+        self._consumer.close()
+
+
+class Election:
+    """A cache's warmers form a consumer group on an empty topic of one partition. Its owner is active."""
+
+    def __init__(self, kafka: KafkaSettings, cache_name: str) -> None:
+        self.won = False
+        _partitions(kafka, kafka.topics.warmers)
+        options = {
+            "partition.assignment.strategy": "cooperative-sticky",  # a newcomer does not unseat the owner
+            "session.timeout.ms": 10_000,
+            "heartbeat.interval.ms": 1000,
+        }
+        group = f"warmer-{hashlib.sha256(cache_name.encode()).hexdigest()[:16]}"
+        self._consumer = consumer(kafka, group, options)
+        self._consumer.subscribe([kafka.topics.warmers], self._gain, self._lose, self._lose)
+
+    def poll(self) -> None:
+        if (message := self._consumer.poll(0)) is not None:
+            _is_data(message)
+
+    def close(self) -> None:
+        self._consumer.close()
+
+    def _gain(self, _: Consumer, partitions: list[TopicPartition]) -> None:
+        self.won |= any(owned.partition == 0 for owned in partitions)
+
+    def _lose(self, _: Consumer, partitions: list[TopicPartition]) -> None:
+        self.won &= all(lost.partition != 0 for lost in partitions)
+
+
+def _partitions(kafka: KafkaSettings, topic: str) -> list[int]:
+    try:
+        # Asking for all topics, since naming one lets some brokers create it.
+        found = connect(kafka).list_topics(timeout=REQUEST_TIMEOUT_S).topics.get(topic)
+    except KafkaException as error:
+        raise _cannot_read(error.args[0]) from None
+    if not found:
+        raise NexturlError(f"Kafka has no topic {topic}. Run `nexturl topics`, or correct --topic-prefix.")
+    return list(found.partitions)
+
+
+def _is_data(message: Message) -> bool:
+    """librdkafka mends most faults by itself, such as a broker that restarts. The others end the warmer."""
+    error = message.error()
+    if error and (error.fatal() or error.code() in _LASTING_FAULTS):
+        raise _cannot_read(error)
+    return not error
+
+
+def _cannot_read(error: KafkaError) -> NexturlError:
+    return NexturlError(f"Cannot read from Kafka: {error.str()}. Check it with `nexturl doctor`.")

@@ -1,0 +1,267 @@
+import math
+
+import pytest
+
+from nexturl.settings.warmer import LimitSettings, PolicySettings
+from nexturl.warmer import demand, policy
+from nexturl.warmer.answers import Answer
+from nexturl.warmer.planner import Planner
+from nexturl.warmer.refusals import Refusal
+from nexturl.warmer.targets import AllowList
+from tests.warmer.traffic import message, walks, yardstick
+
+
+class Run:
+    """A planner on a clock of the test's own, whose every fetch gets `answer`."""
+
+    def __init__(self, allowed=None, limits=(), **settings):
+        settings = PolicySettings(**{"budget": 10, **settings})
+        self.planner = Planner(settings, LimitSettings(**dict(limits)), allowed)
+        self.refusals, self.outcomes = self.planner.policy.refusals, self.planner.policy.outcomes
+        self.answer = Answer()
+        self._views = 0
+
+    def send(self, sent, now=None, veto=None):
+        now = sent["time"] if now is None else now
+        urls = self.planner.plan(sent, now, veto)
+        for url in urls if self.answer else ():
+            self.planner.settle(url, self.answer, now)
+        return urls
+
+    def predict(self, time, *urls, score=0.9, **more):
+        """A new user views a new page, and is expected to ask for `urls`."""
+        self._views += 1
+        more = {"user": f"u{self._views}", **more}
+        return self.send(message(time, f"/seen-{self._views}", dict.fromkeys(urls, score), **more))
+
+    def fetches(self, messages):
+        return [(sent["time"], url) for sent in messages for url in self.send(sent)]
+
+
+@pytest.mark.parametrize("budget", [0, 0.05, 0.25])
+@pytest.mark.parametrize(
+    ("traffic", "lifetime"),
+    [
+        ({}, 300),
+        ({"honest": False}, 300),
+        ({"seconds_apart": 4000}, 300),
+        ({"seconds_apart": 0.2, "pages": 5000}, 60),
+        ({"pages": 5000}, 3600),
+    ],
+    ids=["usual", "wrong-predictions", "quiet", "busy", "long-lived"],
+)
+def test_the_budget_is_held_and_mostly_used(budget, traffic, lifetime):
+    messages = walks(1000, **traffic)
+    fetches = Run(budget=budget, lifetime=lifetime).fetches(messages)
+    saved, extra = yardstick(messages, fetches, lifetime)
+    assert 0.75 * budget <= extra <= budget
+    if budget and traffic.get("honest", True):
+        assert saved > extra / 2
+
+
+def test_the_budget_is_held_at_every_point_of_a_log():
+    messages = walks(600)
+    fetches = Run(budget=0.1).fetches(messages)
+    for end in range(50, 18_000, 900):
+        before = [sent for sent in messages if sent["time"] < end]
+        assert yardstick(before, [fetch for fetch in fetches if fetch[0] < end])[1] <= 0.1
+
+
+def test_one_wrong_timestamp_changes_little():
+    messages = walks(1000)
+    with_leap = [*messages[:1500], message(4e9, "/p0", {"/p1": 0.9}), *messages[1500:]]
+    clean, _ = yardstick(messages, Run(budget=0.25).fetches(messages))
+    saved, extra = yardstick(
+        messages, [fetch for fetch in Run(budget=0.25).fetches(with_leap) if fetch[0] < 4e9]
+    )
+    assert saved == pytest.approx(clean, abs=0.015)
+    assert extra <= 0.25
+
+
+def test_weak_predictions_of_many_users_add_up_but_one_users_do_not():
+    alone, crowd = Run(budget=0.2), Run(budget=0.2)
+    assert not any(alone.predict(second, "/a", score=0.03, user="ada") for second in range(60))
+    assert any(crowd.predict(second, "/a", score=0.03) for second in range(60))
+
+
+def test_a_popular_page_is_fetched_again_when_it_expires_though_nobody_predicts_it():
+    run = Run(budget=0.25, lifetime=60)
+    messages = [message(5 * n, "/home" if n % 2 else f"/once-{n}", user=f"u{n}") for n in range(400)]
+    assert {url for _, url in run.fetches(messages)} == {"/home"}
+    assert run.outcomes["used"] > 20
+
+
+def test_the_likeliest_url_gets_the_last_of_the_budget():
+    run = Run(budget=1)
+    assert run.send(message(0, "/", {"/b": 0.8, "/a": 0.9})) == ["/a"]
+    assert run.refusals == {Refusal.BUDGET: 1}
+
+
+@pytest.mark.parametrize(
+    ("url", "reason"),
+    [
+        ("/logout", Refusal.ACTS),
+        ("/a?token=1", Refusal.SECRET),
+        ("/search?", Refusal.DAMAGED),
+        ("www.example.com:443", Refusal.TUNNEL),
+        ("http://other.example.com/", Refusal.HOST_NOT_ALLOWED),
+    ],
+)
+def test_an_unsafe_url_is_refused_whatever_the_prediction_says(url, reason):
+    run = Run(AllowList(["www.example.com"]), min_visitors=1)
+    assert run.predict(0, url, "/safe") == ["/safe"]
+    assert run.refusals == {reason: 1}
+    # Nor does popularity get it fetched.
+    assert url not in {
+        fetched for _, fetched in run.fetches(message(n, url if n % 7 == 0 else f"/{n}") for n in range(2000))
+    }
+
+
+def test_the_engines_word_that_a_url_is_not_fetchable_stands():
+    run, sent = Run(), message(0, "/", {"/a": 0.9})
+    sent["predictions"][0]["fetchable"] = False
+    assert run.send(sent) == []
+    assert run.refusals == {Refusal.NOT_FETCHABLE: 1}
+
+
+def test_a_url_needs_distinct_visitors_and_the_warmer_counts_them_too():
+    run = Run(min_visitors=3, lifetime=10)
+    assert run.predict(0, "/counted", visitors=3) == ["/counted"]
+    for user in "ada", "ada", "bob", "~1", "~2":
+        run.send(message(1, "/a", user=user))
+    assert run.predict(100, "/a", visitors=2) == []
+    assert run.refusals[Refusal.FEW_VISITORS] == 1
+    run.send(message(101, "/a", user="eve"))
+    assert "/a" in run.predict(200, "/a", visitors=0)
+
+
+def test_expired_repeated_and_vetoed_predictions_fetch_nothing():
+    run, sent = Run(), message(100, "/", {"/a": 0.9})
+    assert run.send(message(0, "/", {"/a": 0.9}, expires=60), now=60) == []
+    assert run.send(message(0, "/", {"/a": 0.9}), now=61, veto=Refusal.STANDBY) == []
+    assert run.send(sent) == ["/a"]
+    assert run.send(sent, now=1000) == []
+    assert run.refusals == {Refusal.EXPIRED: 1, Refusal.STANDBY: 1, Refusal.REPEATED: 1}
+
+
+@pytest.mark.parametrize("score", [math.nan, math.inf, -1, 7])
+def test_a_score_that_is_no_probability_is_ignored(score):
+    run = Run()
+    assert run.predict(0, "/a", score=score) == []
+    assert run.predict(1, "/a") == ["/a"]
+
+
+@pytest.mark.parametrize(
+    ("answer", "fresh_until"),
+    [
+        (Answer(), 300),
+        (Answer(lifetime=20), 20),
+        (Answer(lifetime=5000), 5000),
+        (Answer(hit=True, lifetime=600, age=550), 50),
+        (Answer(hit=True, lifetime=600), 300),
+    ],
+)
+def test_a_page_is_not_fetched_again_while_it_is_fresh(answer, fresh_until):
+    run = Run()
+    run.answer = answer
+    assert run.predict(0, "/a") == ["/a"]
+    assert run.predict(fresh_until - 1, "/a") == []
+    assert run.refusals[Refusal.FRESH] == 1
+    assert run.predict(fresh_until, "/a") == ["/a"]
+
+
+def test_responses_replace_the_assumed_lifetime_of_other_pages_too():
+    run = Run()
+    run.answer = Answer(lifetime=20)
+    run.predict(0, "/a")
+    run.send(message(1, "/b"))
+    assert run.predict(20, "/b") == ["/a"]
+    assert run.predict(21, "/b") == ["/b"]
+
+
+@pytest.mark.parametrize("finding", [Refusal.UNCACHEABLE, Refusal.MISSING, Refusal.TOO_LARGE, Refusal.ROBOTS])
+def test_what_a_fetch_found_is_remembered_for_hours(finding):
+    run = Run()
+    run.answer = Answer(finding)
+    assert [run.predict(hour * 3600, "/a") for hour in (0, 1, 5, 7)] == [["/a"], [], [], ["/a"]]
+    assert (run.refusals, run.outcomes) == ({finding: 2}, {"failed": 2})
+
+
+def test_each_fetch_gets_one_outcome():
+    run = Run()
+    run.predict(0, "/used", "/wasted", "/late")
+    run.answer = Answer(hit=True)
+    run.predict(0, "/cached")
+    for time, url in (0, "/late"), (5, "/used"), (6, "/used"), (7, "/cached"), (5000, "/"):
+        run.send(message(time, url, visitors=0))
+    assert run.outcomes == {"used": 1, "wasted": 2, "cached": 1}
+
+
+def test_a_fetch_that_the_cache_answered_costs_no_budget_and_a_variant_costs_more():
+    balances = []
+    for answer in Answer(hit=True), Answer(hit=False), Answer(hit=False, extra_requests=1):
+        run = Run(budget=5)
+        run.answer = answer
+        run.predict(0, "/a")
+        balances.append(run.planner.policy.budget.balance)
+    assert balances == [5, 4, 3]
+
+
+def test_rate_is_capped_for_each_host_and_for_all():
+    run = Run(limits={"max_rate": 3, "max_host_rate": 2})
+    urls = [f"http://{host}.test/{page}" for host in "ab" for page in range(3)]
+    assert run.predict(0, *urls) == ["http://a.test/0", "http://a.test/1", "http://b.test/0"]
+    assert run.refusals == {Refusal.RATE: 3}
+    assert run.predict(0.4, *urls) == ["http://b.test/1"]
+
+
+def test_concurrency_is_capped():
+    run = Run(limits={"max_concurrency": 2})
+    run.answer = None
+    assert run.predict(0, "/a", "/b", "/c") == ["/a", "/b"]
+    assert run.refusals == {Refusal.CONCURRENCY: 1}
+    run.planner.settle("/a", Answer(), 1)
+    assert run.predict(1, "/c", "/d") == ["/c"]
+
+
+def test_bytes_are_capped():
+    run = Run(limits={"max_bandwidth": "1kB"})
+    run.answer = Answer(size=5000)
+    assert [second for second in range(12) if run.predict(second, f"/{second}")] == [0, 5, 10]
+    assert run.refusals == {Refusal.BANDWIDTH: 9}
+
+
+def test_a_failing_host_is_left_alone_for_ever_longer_until_it_recovers():
+    run = Run()
+    run.answer = Answer(Refusal.BACKOFF)
+    assert [second for second in range(40) if run.predict(second, "http://a.test/")] == [0, 2, 6, 14, 30]
+    run.answer = Answer(seconds=0.1)
+    assert run.predict(41, "http://b.test/") == ["http://b.test/"]
+    assert run.predict(62, "http://a.test/") == ["http://a.test/"]
+    run.answer = Answer(Refusal.BACKOFF)
+    assert [second for second in range(63, 68) if run.predict(second, "http://a.test/b")] == [63, 65]
+
+
+def test_retry_after_is_obeyed():
+    run = Run()
+    run.answer = Answer(Refusal.BACKOFF, retry_after=900)
+    assert [bool(run.predict(second, "/a")) for second in (0, 899, 900)] == [True, False, True]
+
+
+@pytest.mark.parametrize(("usual", "backs_off"), [(0.1, True), (3, False)])
+def test_rising_latency_backs_off_but_a_host_that_is_always_slow_does_not(usual, backs_off):
+    run = Run()
+    for second in range(30):
+        run.answer = Answer(seconds=usual if second < 20 else 3)
+        run.predict(second, f"/{second}")
+    assert bool(run.refusals[Refusal.BACKOFF]) == backs_off
+
+
+def test_a_crawler_neither_grows_the_tables_nor_pushes_out_what_is_in_use(monkeypatch):
+    monkeypatch.setattr(demand, "MOST_PAGES", 100)
+    monkeypatch.setattr(policy, "MOST_PAGES", 100)
+    run = Run(lifetime=1e6)
+    assert run.predict(0, "/a") == ["/a"]
+    assert not any(run.predict(second, "/a") for second in range(1, 3000))
+    inner = run.planner.policy
+    assert max(len(inner._copies.values), len(inner._demand._pages.values), len(inner._expiries) / 3) <= 100
