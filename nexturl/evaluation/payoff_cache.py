@@ -5,7 +5,31 @@ from collections import OrderedDict
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from nexturl.records import PageView
+from nexturl.warmer.demand import MOST_PAGES
+
 _MOST_COPIES = 500_000
+_ASSUMED_BYTES = 30_000.0  # of a page, in a log with no sizes
+
+
+class Sizes:
+    """Each page's size. A 304 is logged with none, and a page never seen whole counts as the mean one."""
+
+    def __init__(self) -> None:
+        self._sizes: dict[str, int] = {}
+        self._total = 0
+
+    def __len__(self) -> int:
+        return len(self._sizes)
+
+    def note(self, view: PageView) -> None:
+        growth = view.size - self._sizes.get(view.url, 0)
+        if growth > 0 and (len(self) < MOST_PAGES or view.url in self._sizes):
+            self._sizes[view.url] = view.size
+            self._total += growth
+
+    def of(self, url: str) -> float:
+        return self._sizes.get(url) or (self._total / len(self) if self else _ASSUMED_BYTES)
 
 
 @dataclass(slots=True)
@@ -19,13 +43,16 @@ class _Copy:
 class SimulatedCache:
     """Evicts the least recently used page. Fetching a page that it holds costs nothing and renews nothing."""
 
-    def __init__(self, lifetime: float, capacity: float | None, size_of: Callable[[str], float]) -> None:
+    def __init__(
+        self, lifetime: float, capacity: float | None, size_of: Callable[[str], float], fetch_s: float
+    ) -> None:
         self.misses = self.fetches = self.used = 0
         self.origin_bytes = 0.0
         self._lifetime = lifetime
         self._room = capacity or math.inf
         self._capacity = self._room
         self._size_of = size_of
+        self._fetch_s = fetch_s
         self._copies: OrderedDict[str, _Copy] = OrderedDict()
 
     def view(self, url: str, time: float) -> None:
@@ -38,11 +65,13 @@ class SimulatedCache:
             self.misses += 1
             self._store(url, _Copy(time, time + self._lifetime, self._size_of(url), unused=False))
 
-    def fetch(self, url: str, time: float, takes: float) -> None:
+    def fetch(self, url: str, time: float) -> None:
         """A visitor who comes while the fetch is under way still misses, and the fetch is wasted."""
         if self.expiry(url) <= time:
             self.fetches += 1
-            self._store(url, _Copy(time + takes, time + self._lifetime, self._size_of(url), unused=True))
+            self._store(
+                url, _Copy(time + self._fetch_s, time + self._lifetime, self._size_of(url), unused=True)
+            )
 
     def expiry(self, url: str) -> float:
         copy = self._copies.get(url)

@@ -27,6 +27,9 @@ _POPULARITY_WEIGHT = 0.5
 _PRIOR_VIEWS = 100.0
 _SUREST = 0.95
 
+Candidates = Iterable[tuple[str, float, int, bool]]
+"""Each one's URL, score and distinct visitors, and whether it can be fetched."""
+
 
 class Offer(NamedTuple):
     worth: float
@@ -64,9 +67,7 @@ class Demand:
         self._usual_lifetime = settings.lifetime
         self._told_lifetimes: deque[float] = deque(maxlen=31)
 
-    def observe(
-        self, view: PageView, candidates: Iterable[tuple[str, float, int, bool]], now: float
-    ) -> list[Offer]:
+    def observe(self, view: PageView, candidates: Candidates, now: float) -> list[Offer]:
         """Learn from one prediction, and return what its candidates are now worth."""
         steady = self._clock.advance(now)
         self._count(view, steady)

@@ -3,7 +3,7 @@ import json
 
 import pytest
 
-from nexturl.evaluation.payoff import replay_payoff
+from nexturl.evaluation.payoff import PayoffReplay
 from nexturl.evaluation.payoff_cache import SimulatedCache
 from nexturl.records import PageView
 from nexturl.settings.warmer import PayoffSettings, PolicySettings
@@ -16,8 +16,10 @@ TRAFFIC = walks(600)
 def payoff(messages=TRAFFIC, size=1000, delay=1, cache_size=None, **policy):
     views = [PageView(sent["user"], sent["time"], sent["url"], size=size) for sent in messages]
     candidates = [[tuple(candidate.values()) for candidate in sent["predictions"]] for sent in messages]
-    settings = PayoffSettings(delay=delay, cache_size=cache_size)
-    return replay_payoff(views, zip(views, candidates, strict=True), PolicySettings(**policy), settings)
+    replay = PayoffReplay(PolicySettings(**policy), PayoffSettings(delay=delay, cache_size=cache_size))
+    replay.learn(views)
+    replay.feed(zip(views, candidates, strict=True))
+    return replay.result()
 
 
 @pytest.fixture(scope="module")
@@ -92,7 +94,7 @@ def test_a_busy_site_is_told_to_raise_the_rate_limits():
 
 
 def test_the_cache_evicts_the_least_recently_used_and_keeps_nothing_larger_than_itself():
-    cache = SimulatedCache(100, 20, lambda url: 99 if url == "huge" else 10)
+    cache = SimulatedCache(100, 20, lambda url: 99 if url == "huge" else 10, fetch_s=1)
     misses = []
     for time, url in enumerate(["a", "b", "a", "c", "huge", "huge", "a", "b"]):
         before = cache.misses
