@@ -26,7 +26,8 @@ LAG = Gauge(
 )
 LATENCY = Histogram(
     "nexturl_latency_seconds",
-    "From a line's Kafka timestamp to its prediction's delivery, for a sample of each chunk.",
+    "From a message's Kafka timestamp to the delivery of its result, by agent, for one message in 16.",
+    ["agent"],
     buckets=(0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 60, 600),
     registry=METRICS,
 )
@@ -71,7 +72,7 @@ MODEL_AGE = Gauge(
 GENERATION = Gauge("nexturl_generation", "The serving generation's number.", registry=METRICS)
 GENERATION_AGE = Gauge(
     "nexturl_generation_age_seconds",
-    "The time since the newest view that the serving generation has learnt; 0 for none.",
+    "The time since the serving generation was published or, if none was, since the worker started.",
     registry=METRICS,
 )
 GENERATION_REFUSED = Gauge(

@@ -1,0 +1,24 @@
+"""Settings of the worker."""
+
+from pathlib import Path
+
+from pydantic import Field
+
+from nexturl.settings.base import Settings
+
+
+class WorkerSettings(Settings):
+    """The worker"""
+
+    data_directory: Path = Field(
+        Path("nexturl-data"), description="Where this worker, and no other, keeps its copy of the tables."
+    )
+    prediction_lifetime: float = Field(
+        60, gt=0, le=86400, description="Seconds from a page view until its prediction expires."
+    )
+    standbys: int = Field(
+        1, ge=0, description="How many other workers follow each partition's state, to take over quickly."
+    )
+    session_timeout: float = Field(
+        15, ge=1, le=300, description="Seconds of silence after which a worker loses its partitions."
+    )

@@ -1,0 +1,46 @@
+"""The Faust app: two agents and three tables. `faust -A streams.app worker` runs it."""
+
+import asyncio
+import functools
+
+from faust.types import StreamT
+
+from streams.worker.configuration import Configuration
+from streams.worker.process import exit_on_error
+from streams.worker.service import WorkerApp
+
+
+def create_app(configuration: Configuration) -> WorkerApp:
+    app = WorkerApp(configuration)
+    topics = configuration.kafka.topics
+
+    app.Table("windows", changelog_topic=app.topic(topics.windows))
+    app.Table("automata", changelog_topic=app.topic(topics.automata))
+    app.GlobalTable("generations", changelog_topic=app.topic(topics.generations), key_type=bytes, value_type=bytes)
+
+    @app.agent(app.topic(topics.raw))
+    async def ingest(lines: StreamT[bytes]) -> None:
+        """Raw lines to log records, keyed by user."""
+        with exit_on_error():
+            async for chunk in app.chunks(lines):
+                await asyncio.to_thread(app.ingester.process, chunk)
+
+    @app.agent(app.topic(topics.records))
+    async def predict(records: StreamT[bytes]) -> None:
+        """Log records to predictions and new user states."""
+        with exit_on_error():
+            async for chunk in app.chunks(records):
+                changes = await asyncio.to_thread(app.predictor.process, chunk, app.serving.engine)
+                app.user_tables.stage(changes)
+                app.sweep.step_if_due()
+
+    return app
+
+
+@functools.cache
+def __getattr__(name: str) -> WorkerApp:
+    """`app`, made when Faust's command line asks for it, so that an import reads no settings."""
+    if name != "app":
+        raise AttributeError(name)
+    with exit_on_error():
+        return create_app(Configuration.load())

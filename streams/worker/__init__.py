@@ -1,0 +1,1 @@
+"""The parts of the Faust worker. `streams.app` puts them together."""

@@ -1,0 +1,121 @@
+"""The partitions that a worker holds from one rebalance to the next."""
+
+import asyncio
+from collections.abc import Collection, Coroutine, Iterable, Mapping
+from contextlib import suppress
+from typing import Any, TypeVar
+
+from aiokafka import ConsumerRecord, TopicPartition
+from aiokafka.errors import CommitFailedError
+
+from nexturl.errors import NexturlError
+from streams.worker.faust_internals import PullingApp, request_rebalance
+
+CHUNK_MESSAGES = 2048
+
+Chunk = Mapping[TopicPartition, list[ConsumerRecord]]
+"""The messages that were waiting, from any number of partitions, each in its own order."""
+
+_T = TypeVar("_T")
+
+
+class Revoked(Exception):
+    """The assignment has ended: stop, and wait for the next."""
+
+
+class Assignment:
+    """Reads the assigned partitions. Once it is revoked, every wait in it ends by raising `Revoked`.
+
+    The next assignment starts again from the committed offsets, so a fetch that is cut off loses nothing.
+    """
+
+    def __init__(self, app: PullingApp) -> None:
+        self._consumer, self._consumer_loop = app.kafka_consumer()
+        self._active = {TopicPartition(*partition) for partition in app.assignor.assigned_actives()}
+        self._standby = {TopicPartition(*partition) for partition in app.assignor.assigned_standbys()}
+        self._revoked: asyncio.Future[None] = asyncio.get_running_loop().create_future()
+        self._processed: dict[TopicPartition, int] = {}
+        self._committed: dict[TopicPartition, int] = {}
+
+    def active(self, *topics: str) -> list[TopicPartition]:
+        return sorted(partition for partition in self._active if partition.topic in topics)
+
+    def standby(self, *topics: str) -> list[TopicPartition]:
+        return sorted(partition for partition in self._standby - self._active if partition.topic in topics)
+
+    def mark_processed(self, chunk: Chunk) -> None:
+        for partition, messages in chunk.items():
+            self._processed[partition] = messages[-1].offset + 1
+
+    def uncommitted(self) -> dict[TopicPartition, int]:
+        """The offset after the last processed message, of each partition in which that has moved."""
+        return dict(self._processed.items() - self._committed.items())
+
+    def revoke(self) -> None:
+        if not self._revoked.done():
+            self._revoked.set_result(None)
+
+    def give_up(self) -> None:
+        """Revoke this assignment, and ask the group for a new one."""
+        self.revoke()
+        self._consumer_loop.call_soon_threadsafe(request_rebalance, self._consumer)
+
+    async def sleep(self, seconds: float) -> None:
+        await asyncio.wait([self._revoked], timeout=seconds)
+        if self._revoked.done():
+            raise Revoked
+
+    async def fetch(self, partitions: Collection[TopicPartition], wait_s: float = 1.0) -> Chunk:
+        if not partitions:  # aiokafka would take that to mean all
+            await self.sleep(wait_s)
+            return {}
+        chunk: Chunk = await self._ask(
+            self._consumer.getmany(*partitions, timeout_ms=wait_s * 1000, max_records=CHUNK_MESSAGES)
+        )
+        for partition, messages in chunk.items():
+            if messages[0].offset < self._processed.get(partition, 0):
+                raise NexturlError(
+                    f"The offsets of {partition.topic} have gone back, so it was recreated or has lost data. "
+                    "Restart the worker."
+                )
+        return chunk
+
+    async def seek(self, offsets: Mapping[TopicPartition, int]) -> None:
+        async def seek_each() -> None:
+            for partition, offset in offsets.items():
+                self._consumer.seek(partition, offset)
+
+        await self._ask(seek_each())
+
+    async def positions(self, partitions: Iterable[TopicPartition]) -> dict[TopicPartition, int]:
+        """Where the next fetch starts. Unlike a message's offset, this steps over transaction markers."""
+
+        async def ask_each() -> dict[TopicPartition, int]:
+            return {partition: await self._consumer.position(partition) for partition in partitions}
+
+        return await self._ask(ask_each())
+
+    async def ends(self, partitions: list[TopicPartition]) -> dict[TopicPartition, int]:
+        return await self._ask(self._consumer.end_offsets(partitions))
+
+    async def commit(self, offsets: Mapping[TopicPartition, int]) -> None:
+        """Works after `revoke` too. If the group has moved on, the next owner just replays a little more."""
+        with suppress(CommitFailedError):
+            await self._on_consumer_loop(self._consumer.commit(offsets))
+            self._committed.update(offsets)
+
+    async def _ask(self, question: Coroutine[Any, Any, _T]) -> _T:
+        if self._revoked.done():
+            question.close()
+            raise Revoked
+        answer = self._on_consumer_loop(question)
+        try:
+            await asyncio.wait([answer, self._revoked], return_when=asyncio.FIRST_COMPLETED)
+        finally:
+            answer.cancel()
+        if self._revoked.done():
+            raise Revoked
+        return answer.result()
+
+    def _on_consumer_loop(self, call: Coroutine[Any, Any, _T]) -> asyncio.Future[_T]:
+        return asyncio.wrap_future(asyncio.run_coroutine_threadsafe(call, self._consumer_loop))

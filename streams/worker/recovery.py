@@ -1,0 +1,42 @@
+"""Brings the local copies of the tables up to date from their changelogs, a chunk at a time."""
+
+from collections.abc import Iterable
+
+from aiokafka import TopicPartition
+
+from streams.worker.assignment import Assignment, Chunk
+from streams.worker.store import Store
+
+
+class Recovery:
+    def __init__(self, assignment: Assignment, stores: Iterable[Store]) -> None:
+        self._assignment = assignment
+        self._stores = {store.changelog: store for store in stores}
+
+    async def restore(self) -> None:
+        """Read the active partitions to their ends. Fence their former owners first, or the ends may move."""
+        active, standby = self._assignment.active(*self._stores), self._assignment.standby(*self._stores)
+        ends = await self._assignment.ends(active + standby)
+        for topic, store in self._stores.items():
+            store.keep_only({partition.partition for partition in ends if partition.topic == topic})
+        await self._assignment.seek({partition: self._start(partition, ends[partition]) for partition in ends})
+        while active:
+            positions = await self._assignment.positions(active)
+            if active := [partition for partition in active if positions[partition] < ends[partition]]:
+                self._apply(await self._assignment.fetch(active, wait_s=0.05))
+
+    async def follow(self, partitions: list[TopicPartition]) -> None:
+        """Apply what other processes write, for as long as the assignment lasts."""
+        while True:
+            self._apply(await self._assignment.fetch(partitions))
+
+    def _start(self, partition: TopicPartition, end: int) -> int:
+        store = self._stores[partition.topic]
+        if store.next_offset(partition.partition) > end:  # the broker has lost what this copy holds
+            store.discard(partition.partition)
+        return store.next_offset(partition.partition)
+
+    def _apply(self, chunk: Chunk) -> None:
+        for (topic, partition), messages in chunk.items():
+            newest = {message.key: message.value for message in messages if message.key}
+            self._stores[topic].write(partition, newest.items(), messages[-1].offset)

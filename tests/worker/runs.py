@@ -1,0 +1,108 @@
+"""Traffic for a deployment, and the comparison of what came of it with an uninterrupted run."""
+
+import itertools
+import threading
+from typing import NamedTuple
+
+from nexturl.clients import Sender
+from nexturl.engine.state import UserState
+from nexturl.evaluation import simulation
+from nexturl.logs.lines import LineReader
+from nexturl.logs.pseudonyms import Pseudonyms
+from nexturl.records import PageView
+from nexturl.settings.logs import LogSettings
+from schemas.predictions import PredictionCodec
+from streams.reader import TopicReader, read_table
+from streams.topics import find_topic
+from tests.workers import PSEUDONYM_KEY
+
+
+def line_reader():
+    return LineReader(LogSettings(), Pseudonyms(PSEUDONYM_KEY))
+
+
+def send_lines(kafka, lines, sender=None):
+    """Keyed by client, since runs are identical only when each user's lines share a raw partition."""
+    sender = sender or Sender(kafka)
+    for line in lines:
+        sender.send(kafka.topics.raw, line.encode(), line.split()[0].encode())
+    sender.flush()
+
+
+class Traffic:
+    """Simulated lines flow into the raw topic during each `with` block, going on where the last one ended."""
+
+    def __init__(self, kafka, lines_per_second=300, seed=1):
+        self._kafka, self._rate = kafka, lines_per_second
+        self._lines = simulation.lines(10**7, seed=seed)
+
+    def __enter__(self):
+        self._ended = threading.Event()
+        self._thread = threading.Thread(target=self._flow)
+        self._thread.start()
+        return self
+
+    def __exit__(self, *_):
+        self._ended.set()
+        self._thread.join()
+
+    def _flow(self):
+        sender = Sender(self._kafka)
+        while not self._ended.wait(0.05):
+            send_lines(self._kafka, itertools.islice(self._lines, self._rate // 20), sender)
+
+
+def messages(kafka, topic):
+    with TopicReader(kafka, find_topic(kafka, topic)) as reader:
+        return list(reader.to_end())
+
+
+def predictions(kafka):
+    codec = PredictionCodec(kafka)
+    return [codec.decode(message.value()) for message in messages(kafka, kafka.topics.predictions)]
+
+
+def states(kafka):
+    windows = read_table(kafka, find_topic(kafka, kafka.topics.windows))
+    automata = read_table(kafka, find_topic(kafka, kafka.topics.automata))
+    keys = windows.keys() | automata.keys()
+    return {key.decode(): UserState(windows.get(key, b""), automata.get(key, b"")) for key in keys}
+
+
+class Verdict(NamedTuple):
+    predictions: int
+    users: int
+    repeated_records: int
+    repeated_predictions: int
+    missing_predictions: int
+    wrong_predictions: int
+    wrong_states: int
+
+    @property
+    def exact(self):
+        faults = self.missing_predictions + self.wrong_predictions + self.wrong_states
+        return self.predictions > 0 and faults == 0
+
+
+def compare(kafka, engine):
+    """Run the engine once over the whole raw topic, and hold the deployment's output against that."""
+    raw, reader, codec = find_topic(kafka, kafka.topics.raw), line_reader(), PredictionCodec(kafka)
+    readings = (
+        reader.read(message.value(), 0, raw.source(message.partition()), message.offset())
+        for message in messages(kafka, raw.name)
+    )
+    views = [reading for reading in readings if isinstance(reading, PageView)]
+    outcome = engine.process(views, {})
+    expected = {p["id"]: p for p in map(codec.decode, codec.encode(outcome.predictions, 60))}
+
+    found, stored = predictions(kafka), states(kafka)
+    ids = {prediction["id"] for prediction in found}
+    return Verdict(
+        predictions=len(expected),
+        users=len(outcome.states),
+        repeated_records=len(messages(kafka, kafka.topics.records)) - len(views),
+        repeated_predictions=len(found) - len(ids),
+        missing_predictions=len(expected.keys() - ids),
+        wrong_predictions=sum(prediction != expected.get(prediction["id"]) for prediction in found),
+        wrong_states=sum(stored.get(u) != outcome.states.get(u) for u in stored.keys() | outcome.states.keys()),
+    )
