@@ -16,7 +16,9 @@ def create_app(configuration: Configuration) -> WorkerApp:
 
     app.Table("windows", changelog_topic=app.topic(topics.windows))
     app.Table("automata", changelog_topic=app.topic(topics.automata))
-    app.GlobalTable("generations", changelog_topic=app.topic(topics.generations), key_type=bytes, value_type=bytes)
+    app.GlobalTable(
+        "generations", changelog_topic=app.topic(topics.generations), key_type=bytes, value_type=bytes
+    )
 
     @app.agent(app.topic(topics.raw))
     async def ingest(lines: StreamT[bytes]) -> None:

@@ -110,7 +110,7 @@ class Worker:
         return self
 
     def wait_until_caught_up(self):
-        """Until all that is on the raw and log-record topics now has its predictions and its state in Kafka."""
+        """Until all that the raw and log-record topics hold now has its predictions and state in Kafka."""
         admin = connect(self.kafka)
         for topic in self.kafka.topics.raw, self.kafka.topics.records:
             with TopicReader(self.kafka, find_topic(self.kafka, topic)) as reader:

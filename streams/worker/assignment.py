@@ -96,7 +96,7 @@ class Assignment:
         return await self._ask(ask_each())
 
     async def ends(self, partitions: list[TopicPartition]) -> dict[TopicPartition, int]:
-        return await self._ask(self._consumer.end_offsets(partitions))
+        return dict(await self._ask(self._consumer.end_offsets(partitions)))
 
     async def commit(self, offsets: Mapping[TopicPartition, int]) -> None:
         """Works after `revoke` too. If the group has moved on, the next owner just replays a little more."""
@@ -109,8 +109,9 @@ class Assignment:
             question.close()
             raise Revoked
         answer = self._on_consumer_loop(question)
+        either: list[asyncio.Future[Any]] = [answer, self._revoked]
         try:
-            await asyncio.wait([answer, self._revoked], return_when=asyncio.FIRST_COMPLETED)
+            await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
         finally:
             answer.cancel()
         if self._revoked.done():

@@ -7,7 +7,7 @@ from confluent_kafka import KafkaError, KafkaException, Message, Producer
 
 from nexturl.errors import NexturlError
 from nexturl.settings.kafka import KafkaSettings
-from streams.worker.tables import Values, Table
+from streams.worker.tables import Table, Values
 
 # Another owner, or a pause or outage that outlasted the transaction. Nothing is wrong with the messages.
 _OUSTED = {

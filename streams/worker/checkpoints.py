@@ -13,7 +13,9 @@ from streams.worker.tables import UserTables
 
 
 class Checkpoints:
-    def __init__(self, assignment: Assignment, tables: UserTables, writers: dict[int, ChangelogWriter]) -> None:
+    def __init__(
+        self, assignment: Assignment, tables: UserTables, writers: dict[int, ChangelogWriter]
+    ) -> None:
         self._assignment, self._tables, self._writers = assignment, tables, writers
         self._one_at_a_time = asyncio.Lock()
         self._fenced = False
@@ -29,7 +31,7 @@ class Checkpoints:
                 metrics.CHECKPOINT_DURATION.observe(time.monotonic() - started)
 
     async def _save(self) -> None:
-        """The delivery order. A crash at any point replays from step 4, and the watermarks skip what is done."""
+        """The delivery order. Any crash replays from the last step 4, and watermarks skip what is done."""
         # 1. Predictions, log records and dead letters: delivered before their states and offsets got here.
         changes, offsets = self._tables.snapshot(), self._assignment.uncommitted()
         for partition, by_table in changes.items():

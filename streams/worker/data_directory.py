@@ -12,12 +12,12 @@ from nexturl.console import note
 from nexturl.errors import NexturlError
 
 VERSION = 1
-MAX_ABSENCE_S = 12 * 3600
-"""Kafka drops tombstones, by default after a day. A copy that missed one would keep an erased user."""
+MAX_ABSENCE_S = 3 * 86400
+"""The changelogs drop tombstones after a week. A copy that missed one would keep an erased user."""
 
 
 class DataDirectory:
-    """`tables` is Faust's. `tables.json` says what it is a copy of, and by its time when it was last current."""
+    """`tables` is Faust's. The stamp says what it is a copy of, and its time when that was last current."""
 
     def __init__(self, path: Path, tables: Path) -> None:
         self._path, self._tables, self._stamp = path, tables, path / "tables.json"

@@ -13,6 +13,7 @@ from typing import Any, cast
 import faust
 import uvloop
 from aiokafka import AIOKafkaConsumer
+from faust.app import base
 from faust.stores import rocksdb
 from faust.tables import TableManager
 from faust.transport.drivers import aiokafka as driver
@@ -23,7 +24,7 @@ from rocksdict import Rdict
 class PullingApp(faust.App):
     """An app whose consumer is there to be pulled from, and which has no producer or web server."""
 
-    class BootStrategy(faust.App.BootStrategy):  # type: ignore[name-defined,misc]
+    class BootStrategy(base.BootStrategy):
         enable_kafka_producer = False
         enable_web = False
 
@@ -87,7 +88,7 @@ class _Tables(TableManager):
             await table.on_rebalance(assigned, revoked, newly_assigned, generation_id)
 
 
-class _GlobalTable(faust.GlobalTable[bytes, bytes]):
+class _GlobalTable(faust.GlobalTable):
     def _changelog_topic_name(self) -> str:
         """Faust's assignor asks for the default name, even of a table that was given its own topic."""
         return self.changelog_topic_name

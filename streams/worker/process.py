@@ -16,7 +16,7 @@ from nexturl.errors import NexturlError
 
 @contextmanager
 def exit_on_error() -> Iterator[None]:
-    """Faust would restart a failed agent after the chunk that failed. Ending the process replays that chunk."""
+    """Faust would restart a failed agent after the chunk that failed. A new process replays that chunk."""
     try:
         yield
     except NexturlError as error:
@@ -42,7 +42,8 @@ class Process(faust.Worker):
     """Faust's, less its spinner, which makes every logger format debug messages."""
 
     def __init__(self, *arguments: Any, **options: Any) -> None:
-        super().__init__(*arguments, **options | {"redirect_stdouts": False, "quiet": True})
+        options.update(redirect_stdouts=False, quiet=True)
+        super().__init__(*arguments, **options)
         self.spinner = None
 
     def on_setup_root_logger(self, logger: logging.Logger, level: int) -> None:

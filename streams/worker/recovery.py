@@ -19,7 +19,9 @@ class Recovery:
         ends = await self._assignment.ends(active + standby)
         for topic, store in self._stores.items():
             store.keep_only({partition.partition for partition in ends if partition.topic == topic})
-        await self._assignment.seek({partition: self._start(partition, ends[partition]) for partition in ends})
+        await self._assignment.seek(
+            {partition: self._start(partition, ends[partition]) for partition in ends}
+        )
         while active:
             positions = await self._assignment.positions(active)
             if active := [partition for partition in active if positions[partition] < ends[partition]]:

@@ -1,12 +1,12 @@
 """Starts and stops a worker's parts with Faust's own services."""
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Mapping
 from contextlib import ExitStack
-from typing import Any
+from typing import Any, cast
 
 import uvloop
-from faust.types import StreamT
+from faust.types import StreamT, TopicT
 
 from nexturl.logs.lines import LineReader
 from nexturl.logs.pseudonyms import Pseudonyms
@@ -53,7 +53,7 @@ class WorkerApp(PullingApp):
         self.on_partitions_revoked.connect(self._release)
 
     def chunks(self, stream: StreamT[bytes]) -> AsyncIterator[Chunk]:
-        return self._delivery.chunks(stream.channel.get_topic_name())
+        return self._delivery.chunks(cast(TopicT, stream.channel).get_topic_name())
 
     async def on_first_start(self) -> None:
         with exit_on_error():
@@ -77,11 +77,13 @@ class WorkerApp(PullingApp):
         pseudonyms = Pseudonyms.shared(configuration.logs)
         reader = LineReader(configuration.logs, pseudonyms)
         topics = prepare_topics(kafka)
-        self.serving = Serving(configuration, self.tables["generations"])
+        self.serving = Serving(configuration, cast(Mapping[bytes, bytes], self.tables["generations"]))
         claim_fingerprint(kafka, pseudonyms.fingerprint)
 
         directory = DataDirectory(self.conf.datadir, self.conf.tabledir)
-        self._resources.enter_context(directory.claim({t: topics[t].id for t in self.tables.changelog_topics}))
+        self._resources.enter_context(
+            directory.claim({t: topics[t].id for t in self.tables.changelog_topics})
+        )
         memory = SharedMemory()
         stores = {name: Store(table, memory) for name, table in self.tables.items()}
         self.user_tables = UserTables(stores["windows"], stores["automata"])
@@ -93,7 +95,9 @@ class WorkerApp(PullingApp):
         self._delivery = Delivery(kafka, self.user_tables, stores["generations"], self.serving, directory)
         status = self._delivery.status
         self._resources.enter_context(
-            serve(metrics.METRICS, configuration.monitoring, metrics.PORT, live=status.live, ready=status.ready)
+            serve(
+                metrics.METRICS, configuration.monitoring, metrics.PORT, live=status.live, ready=status.ready
+            )
         )
 
     async def _take(self, *_: Any, **__: Any) -> None:

@@ -47,7 +47,7 @@ class Store:
         self._store.rocksdb_options = memory
 
     def read(self, partition: int, keys: list[bytes]) -> list[bytes | None]:
-        return cast(list[bytes | None], open_database(self._store, partition).get(keys))
+        return cast(list[bytes | None], open_database(self._store, partition).get(list(keys)))
 
     def write(self, partition: int, items: Iterable[tuple[bytes, bytes | None]], last_offset: int) -> None:
         """Apply changelog records, all or none. An empty value deletes its key."""

@@ -1,4 +1,4 @@
-"""Each fault, dealt to a deployment under load. Tests run each once; benchmarks.faults runs them for longer."""
+"""Each fault, dealt to a deployment under load. Tests deal each once, and benchmarks.faults many times."""
 
 import shutil
 import signal
@@ -84,7 +84,7 @@ def restart_broker(deployment, rounds):
 
 
 def reject_sends(deployment, rounds):
-    """The broker refuses the messages of one topic after another. Each time the worker must stop and say so."""
+    """The broker refuses the messages of one topic after another. The worker must stop and say so."""
     kafka = deployment.kafka
     worker = deployment.worker("a")
     with deployment.traffic:

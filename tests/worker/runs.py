@@ -104,5 +104,7 @@ def compare(kafka, engine):
         repeated_predictions=len(found) - len(ids),
         missing_predictions=len(expected.keys() - ids),
         wrong_predictions=sum(prediction != expected.get(prediction["id"]) for prediction in found),
-        wrong_states=sum(stored.get(u) != outcome.states.get(u) for u in stored.keys() | outcome.states.keys()),
+        wrong_states=sum(
+            stored.get(u) != outcome.states.get(u) for u in stored.keys() | outcome.states.keys()
+        ),
     )
