@@ -27,7 +27,7 @@ def command(paths: tuple[str, ...], logs: LogSettings) -> None:
     """
     reader, survey = LogReader(paths, logs), Survey()
     output, live = sys.stdout.buffer, "-" in paths
-    for path, number, reading, outcome in reader.outcomes():
+    for path, number, _, reading, outcome in reader.outcomes():
         if outcome in (Skip.BLANK, Skip.HEADER):
             continue
         if isinstance(outcome, PageView) and survey.is_reload(outcome):

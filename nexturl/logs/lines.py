@@ -4,7 +4,6 @@ import heapq
 import itertools
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple
 
 from nexturl.logs.files import read_lines
 from nexturl.logs.fragments import Numbered, joined
@@ -18,13 +17,6 @@ from nexturl.settings.logs import LogSettings
 
 _LINES_TO_DATE_A_FILE = 100
 _BAD_CLOCK_S = 3600
-
-
-class Line(NamedTuple):
-    path: str
-    number: int
-    data: bytes
-    """Can be read alone: a table's row has its column names, and a split line is whole."""
 
 
 class LineReader:
@@ -41,16 +33,8 @@ class LineReader:
         return self._views.view(reading, line, source, offset) if isinstance(reading, Request) else reading
 
 
-def self_contained_lines(paths: Sequence[str], settings: LogSettings) -> Iterator[Line]:
-    """Yield each line as soon as it is read. Several files are merged by time, each in its own order."""
-    parser = Parser(settings)
-    if len(paths) == 1:
-        return (Line(paths[0], number, data) for number, data in _lines(paths[0], parser))
-    return (Line(path, number, data) for path, number, data, _ in parsed_lines(paths, parser))
-
-
 ParsedLine = tuple[str, int, bytes, Reading]
-"""The fields of a Line, then what it reads as. A plain tuple, since one is made for every line."""
+"""A line's file and number, bytes that can be read without the lines around them, and what they read as."""
 
 
 def parsed_lines(paths: Sequence[str], parser: Parser) -> Iterator[ParsedLine]:

@@ -14,8 +14,8 @@ from nexturl.logs.views import Views
 from nexturl.records import PageView
 from nexturl.settings.logs import LogSettings
 
-Outcome = tuple[str, int, Reading, PageView | Skip | Unreadable]
-"""A line's file and number, what it reads as, and what becomes of it."""
+Outcome = tuple[str, int, bytes, Reading, PageView | Skip | Unreadable]
+"""A line's file, number and self-contained bytes, what it reads as, and what becomes of it."""
 
 _NOT_REQUESTS = (Skip.BLANK, Skip.HEADER, Skip.SERVER_MESSAGE, Skip.NO_REQUEST)
 
@@ -30,7 +30,7 @@ class LogReader:
         self.tally = Tally()
 
     def __iter__(self) -> Iterator[PageView]:
-        for _, _, _, outcome in self.outcomes():
+        for _, _, _, _, outcome in self.outcomes():
             if type(outcome) is PageView:
                 yield outcome
         if not self.tally.views:
@@ -51,7 +51,7 @@ class LogReader:
                 tally.skipped[outcome] += 1
             elif isinstance(outcome, Unreadable):
                 tally.add_unreadable(path, number, data, outcome)
-            yield path, number, reading, outcome
+            yield path, number, data, reading, outcome
         if not tally.views and all(reason in _NOT_REQUESTS for reason in tally.skipped):
             raise NexturlError(self._why_no_requests())
 
