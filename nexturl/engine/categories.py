@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from nexturl.engine.batch import label_of
-from nexturl.engine.kernels import ABSENT, Array, find, inner, kernel, mix, int64
+from nexturl.engine.kernels import ABSENT, Array, find, inner, int64, kernel, mix, slicer
 
 PADDING, OTHER = 0, 1
 CATEGORIES = 48
@@ -86,7 +86,7 @@ def _lookup(categories: Categories, key: int, otherwise: int) -> int:
     return otherwise if at == ABSENT else int64(categories.numbers[at])
 
 
-@inner
+@slicer
 def _host(url: Array) -> Array:
     start = end = 0
     while end < len(url) and url[end] != SLASH and url[end] != COLON:

@@ -64,6 +64,11 @@ def inner(function: Function) -> Function:
     return cast(Function, register_jitable(_nrt=False, error_model="numpy")(function))
 
 
+def slicer(function: Function) -> Function:
+    """Like `inner`, for a function that returns part of an array, which Numba allows only in line."""
+    return cast(Function, numba.njit(inline="always")(function))
+
+
 @cache
 def _can_keep() -> bool:
     try:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nexturl.engine.kernels import Array, Row, clear, copy, inner, int64
+from nexturl.engine.kernels import Array, Row, clear, copy, inner, int64, slicer
 from nexturl.engine.state import PAGE, STATE_VERSION, VIEW, WATERMARK, WINDOW_HEADER
 
 MAX_WATERMARKS = 256
@@ -43,7 +43,7 @@ class Window(NamedTuple):
         )
 
 
-@inner
+@slicer
 def url_of(window: Window, page: int) -> Array:
     start = window.places[page]["start"]
     return window.text[start : start + window.pages[page]["length"]]
@@ -154,7 +154,7 @@ def _drop_a_page(window: Window) -> int:
     return length
 
 
-@inner
+@slicer
 def _sections(window: Window) -> tuple[Array, Array, Array]:
     header = window.header[0]
     return (
