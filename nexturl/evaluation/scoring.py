@@ -6,6 +6,7 @@ to be the chance of the next view, so calibration is taken over all views, a ses
 
 from array import array
 from collections.abc import Container, Sequence
+from dataclasses import dataclass
 from enum import IntFlag
 from typing import Literal, NamedTuple
 
@@ -32,7 +33,8 @@ class Case(NamedTuple):
     """Of `next_url` among `offered`, from 1; 0 for a miss."""
 
 
-class CalibrationBin(NamedTuple):
+@dataclass(frozen=True)
+class CalibrationBin:
     views: int
     claimed: float
     observed: float

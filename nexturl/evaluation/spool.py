@@ -35,8 +35,13 @@ class Spool:
         earliest, latest = self._select("min(time), max(time)").fetchone()
         return earliest, latest
 
-    def _select(self, columns: str) -> sqlite3.Cursor:
-        query = f"SELECT {columns} FROM views WHERE rowid >= ? AND rowid < ? ORDER BY rowid"
+    def pages_visited_by(self, users: int) -> list[str]:
+        """The URLs that at least so many users asked for, the most viewed first."""
+        clauses = f"GROUP BY url HAVING count(DISTINCT user) >= {users:d} ORDER BY count(*) DESC, url"
+        return [url for (url,) in self._select("url", clauses)]
+
+    def _select(self, columns: str, clauses: str = "ORDER BY rowid") -> sqlite3.Cursor:
+        query = f"SELECT {columns} FROM views WHERE rowid >= ? AND rowid < ? {clauses}"
         return self.database.execute(query, (self.rows.start, self.rows.stop))
 
 

@@ -4,7 +4,7 @@ import random
 import pytest
 
 from nexturl.evaluation import sessions
-from nexturl.evaluation.scoring import Case, Scorer
+from nexturl.evaluation.scoring import CalibrationBin, Case, Scorer
 from nexturl.records import PageView
 from tests.evaluation import yardstick
 
@@ -81,7 +81,7 @@ def test_there_are_no_figures_without_cases_and_no_calibration_without_scores():
 
 def test_calibration_bins_include_the_last_view_of_a_session():
     scorer = scored(("ann", 0, "/a", ["/b"], 0.75), ("ann", 1, "/b", ["/c"], 0.75))
-    assert scorer.calibration() == [(2, 0.75, 0.5)]
+    assert scorer.calibration() == [CalibrationBin(views=2, claimed=0.75, observed=0.5)]
 
 
 def test_a_lead_is_paired_case_by_case():

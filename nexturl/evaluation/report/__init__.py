@@ -1,0 +1,1 @@
+"""An evaluation for people to read: in the terminal, and as one HTML page."""

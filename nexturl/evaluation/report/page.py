@@ -1,0 +1,45 @@
+"""The evaluation as one HTML page that loads nothing and runs nothing."""
+
+from base64 import b64encode
+from collections.abc import Sequence
+from operator import attrgetter
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from nexturl.console import printable
+from nexturl.evaluation.pages import MIN_USERS_TO_SHOW
+from nexturl.evaluation.report import plots, wording
+from nexturl.evaluation.results import Evaluation
+
+
+def render(evaluation: Evaluation, log_names: Sequence[str]) -> str:
+    environment = Environment(
+        loader=PackageLoader(__package__, "."),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters["printable"] = printable
+    images = {name: b64encode(svg.encode()).decode() for name, svg in _plots(evaluation).items()}
+    return environment.get_template("page.html").render(
+        evaluation=evaluation,
+        log_names=log_names,
+        images=images,
+        wording=wording,
+        min_users_to_show=MIN_USERS_TO_SHOW,
+    )
+
+
+def _plots(evaluation: Evaluation) -> dict[str, str]:
+    payoff = evaluation.payoff
+    drawn = {
+        "requests": plots.misses_saved(payoff, attrgetter("extra_requests"), "extra origin requests"),
+        "ranking": plots.ranking(evaluation),
+        "hits": plots.hits(evaluation),
+    }
+    if all(point.extra_bytes is not None for point in payoff.warming):
+        drawn["bytes"] = plots.misses_saved(payoff, attrgetter("extra_bytes"), "extra origin bytes")
+    if bins := evaluation.methods[evaluation.lead.method].calibration:
+        drawn["calibration"] = plots.calibration(bins)
+    return drawn

@@ -1,0 +1,106 @@
+"""The report's plots, each as an SVG document. They hold no text from the log."""
+
+import io
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from matplotlib import rc_context
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter
+
+from nexturl.evaluation.payoff import Payoff, Point
+from nexturl.evaluation.results import Evaluation
+from nexturl.evaluation.scoring import HIT_DEPTHS, CalibrationBin
+
+# Blue and orange stay apart for colour-blind readers; dashes do the same in print.
+_DEFAULT, _OURS, _BASELINE, _INK = "#0b5cad", "#7aa7d6", "#c4671a", "#4b5563"
+_SIZE_INCHES = (4.6, 3.3)  # small, so that the text stays readable on a phone
+
+
+def misses_saved(payoff: Payoff, cost: Callable[[Point], float | None], cost_name: str) -> str:
+    with _plot() as (axes, svg):
+        curves = ("nexturl", payoff.warming, _DEFAULT, "o-"), ("popular pages", payoff.popular, _BASELINE, "s--")
+        for name, points, colour, style in curves:
+            costs, saved = [cost(p) or 0.0 for p in points], [p.misses_saved for p in points]
+            axes.plot([0, *costs], [0, *saved], style, color=colour, markersize=3.5, label=name)
+        axes.plot(0, 0, "D", color=_INK, markersize=5, label="no warming")
+        if payoff.pays and payoff.best:
+            ring = cost(payoff.best) or 0.0, payoff.best.misses_saved
+            axes.plot(*ring, "o", color=_DEFAULT, markersize=13, fillstyle="none", label="recommended")
+        axes.set(xlabel=cost_name, ylabel="visitors' misses saved")
+        axes.xaxis.set_major_formatter(PercentFormatter(1))
+        axes.yaxis.set_major_formatter(PercentFormatter(1))
+        axes.legend(loc="best")
+    return svg.getvalue()
+
+
+def ranking(evaluation: Evaluation) -> str:
+    estimates = {name: result.figures["all"]["mrr@10"] for name, result in evaluation.methods.items()}
+    with _plot() as (axes, svg):
+        for name, estimate in sorted(estimates.items(), key=lambda item: item[1].value):
+            axes.barh(name, estimate.value, height=0.65, color=_colour(evaluation, name))
+            if estimate.low is not None and estimate.high is not None:
+                axes.hlines(name, estimate.low, estimate.high, color="black", linewidth=1.2)
+            end = estimate.high or estimate.value, name
+            axes.annotate(f"{estimate.value:.3f}", end, (4, 0), textcoords="offset points", va="center")
+        axes.margins(x=0.2, y=0.02)
+        axes.set(xlabel="MRR@10", xlim=(0, None))
+        axes.grid(False, axis="y")
+    return svg.getvalue()
+
+
+def hits(evaluation: Evaluation) -> str:
+    with _plot() as (axes, svg):
+        for name, style in ((evaluation.lead.method, "o-"), (evaluation.lead.baseline, "s--")):
+            figures, colour = evaluation.methods[name].figures["all"], _colour(evaluation, name)
+            estimates = [figures[f"hit@{depth}"] for depth in HIT_DEPTHS]
+            axes.plot(HIT_DEPTHS, [e.value for e in estimates], style, color=colour, markersize=3.5, label=name)
+            bounds = [(e.low, e.high) for e in estimates if e.low is not None and e.high is not None]
+            if bounds:
+                lows, highs = zip(*bounds, strict=True)
+                axes.fill_between(HIT_DEPTHS, lows, highs, color=colour, alpha=0.15, linewidth=0)
+        axes.set(xlabel="URLs predicted", ylabel="next page among them", xticks=HIT_DEPTHS, ylim=(0, None))
+        axes.yaxis.set_major_formatter(PercentFormatter(1))
+        axes.legend(loc="lower right")
+    return svg.getvalue()
+
+
+def calibration(bins: list[CalibrationBin]) -> str:
+    with _plot() as (axes, svg):
+        most = max(tenth.views for tenth in bins)
+        areas = [12 + 200 * tenth.views / most for tenth in bins]
+        axes.plot([0, 1], [0, 1], "--", color=_INK, linewidth=1, label="scores that are exactly right")
+        axes.scatter([b.claimed for b in bins], [b.observed for b in bins], areas, _DEFAULT, alpha=0.8, zorder=3)
+        axes.set(xlabel="score of the first URL", ylabel="how often it came next")
+        axes.xaxis.set_major_formatter(PercentFormatter(1))
+        axes.yaxis.set_major_formatter(PercentFormatter(1))
+        axes.legend(loc="upper left")
+    return svg.getvalue()
+
+
+def _colour(evaluation: Evaluation, method: str) -> str:
+    if method == evaluation.lead.method:
+        return _DEFAULT
+    return _BASELINE if evaluation.methods[method].baseline else _OURS
+
+
+@contextmanager
+def _plot() -> Iterator[tuple[Axes, io.StringIO]]:
+    """Yield axes to draw on, and the buffer that holds the drawing afterwards."""
+    with rc_context(
+        {
+            "axes.axisbelow": True,
+            "axes.edgecolor": "#9ca3af",
+            "axes.grid": True,
+            "axes.spines.right": False,
+            "axes.spines.top": False,
+            "font.size": 10,
+            "grid.color": "#e5e7eb",
+            "legend.frameon": False,
+            "svg.hashsalt": "nexturl",  # the same evaluation gives the same bytes
+        }
+    ):
+        figure, svg = Figure(figsize=_SIZE_INCHES, layout="constrained"), io.StringIO()
+        yield figure.subplots(), svg
+        figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": None})

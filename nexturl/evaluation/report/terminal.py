@@ -1,0 +1,67 @@
+"""The evaluation as tables of 80 columns. The answer comes last, where it stays on the screen."""
+
+from collections.abc import Iterator
+
+from rich import box
+from rich.console import Console, RenderableType
+from rich.table import Column, Table
+from rich.text import Text
+
+from nexturl.evaluation.payoff import Payoff
+from nexturl.evaluation.report import wording
+from nexturl.evaluation.results import Evaluation
+from nexturl.evaluation.scoring import Figures, Subset
+
+_WIDTH = 80
+
+
+def show(evaluation: Evaluation) -> None:
+    # A fixed width, since a narrower terminal would have digits cut off.
+    console = Console(width=_WIDTH, markup=False, emoji=False, highlight=False)
+    for block in _blocks(evaluation):
+        console.print(block)
+
+
+def _blocks(evaluation: Evaluation) -> Iterator[RenderableType]:
+    yield f"Learnt from {wording.part(evaluation.train)}."
+    yield f"Tested on {wording.part(evaluation.test)}."
+    for subset, title in wording.SUBSETS.items():
+        sample = evaluation.samples[subset]
+        yield Text(f"\n{title}: {wording.sample(sample)}", "bold")
+        if sample.cases:
+            yield _accuracy_table(evaluation, subset)
+    yield Text("\nWarming, against no warming", "bold")
+    yield _payoff_table(evaluation.payoff)
+    for caveat in evaluation.caveats:
+        yield Text(f"\n{caveat}", "yellow")
+    yield f"\n{wording.accuracy(evaluation)}"
+    yield Text(f"\n{evaluation.payoff.verdict}", "bold")
+
+
+def _accuracy_table(evaluation: Evaluation, subset: Subset) -> Table:
+    table = _table("method", *wording.METRICS.values())
+    for name, result in evaluation.methods.items():
+        cells = [_cell(metric, result.figures[subset]) for metric in wording.METRICS]
+        table.add_row(name, *cells, style="bold" if name == evaluation.lead.method else None)
+    return table
+
+
+def _cell(metric: str, figures: Figures) -> str:
+    if metric not in figures:
+        return wording.ABSENT
+    margin = wording.margin(metric, figures[metric]) if metric == "mrr@10" else ""
+    return f"{wording.number(metric, figures[metric].value)} {margin}".rstrip()
+
+
+def _payoff_table(payoff: Payoff) -> Table:
+    table = _table("warmer", "misses saved", "extra requests", "extra bytes")
+    for name, points in (("nexturl", payoff.warming), ("popular pages", payoff.popular)):
+        for point in points:
+            shares = map(wording.share, (point.misses_saved, point.extra_requests, point.extra_bytes))
+            table.add_row(name, *shares, style="bold" if point == payoff.best else None)
+    return table
+
+
+def _table(first: str, *numeric: str) -> Table:
+    columns = [Column(first), *(Column(title, justify="right") for title in numeric)]
+    return Table(*columns, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
