@@ -1,4 +1,4 @@
-"""`nexturl evaluate`."""
+"""`nexturl evaluate`"""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -8,3 +8,127 @@ from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
 import click
+
+from nexturl.cli.options import settings
+from nexturl.cli.outputs import check_output, write_output
+from nexturl.console import note, progress
+from nexturl.evaluation.spool import TEST_SHARE, Spool, split_by_time, spooled
+from nexturl.logs.files import name_of
+from nexturl.logs.reader import LogReader
+from nexturl.records import PageView
+from nexturl.settings.engine import Device, DeviceSettings, ModelSettings, TrainingSettings
+from nexturl.settings.logs import LogSettings
+from nexturl.settings.warmer import PayoffSettings, PolicySettings
+
+if TYPE_CHECKING:
+    from nexturl.engine.model import Model
+
+Paths = Sequence[str]
+
+
+@click.command("evaluate")
+@click.argument("paths", metavar="[LOG]...", nargs=-1)
+@click.option("--train", "train_paths", metavar="LOG", multiple=True, help="Learn from this log, unsplit.")
+@click.option("--test", "test_paths", metavar="LOG", multiple=True, help="Score on this log, unsplit.")
+@click.option(
+    "--test-share",
+    type=click.FloatRange(0.01, 0.99),
+    metavar="SHARE",
+    help=f"The latest share of LOG's page views, which is scored.  [default: {TEST_SHARE}]",
+)
+@click.option("--json", "as_json", is_flag=True, help="Print JSON in place of the tables.")
+@click.option("--html", type=click.Path(path_type=Path), metavar="FILE", help="Also write a report here.")
+@settings(
+    stored=ModelSettings,
+    policy=PolicySettings,
+    cache=PayoffSettings,
+    training=TrainingSettings,
+    hardware=DeviceSettings,
+    logs=LogSettings,
+)
+def command(
+    paths: Paths,
+    train_paths: Paths,
+    test_paths: Paths,
+    test_share: float | None,
+    as_json: bool,
+    html: Path | None,
+    stored: ModelSettings,
+    policy: PolicySettings,
+    cache: PayoffSettings,
+    training: TrainingSettings,
+    hardware: DeviceSettings,
+    logs: LogSettings,
+) -> None:
+    """Measure accuracy beside baselines, and whether warming pays.
+
+    Splits LOG by time, trains on the earlier part and replays the later one. Or give the parts as --train
+    and --test. With --model nothing is trained. Users start the replay with no history, as in `predict`.
+    """
+    _check_usage(paths, train_paths, test_paths, test_share, stored.model)
+    if html:
+        check_output(html, "--html", (".html", ".htm"))
+
+    from nexturl.engine.model import Model
+    from nexturl.evaluation.comparison import evaluate, require_cases
+    from nexturl.evaluation.report import terminal
+
+    model = Model.load(stored.model, hardware.device) if stored.model else None
+    with _parts(paths, train_paths, test_paths, test_share or TEST_SHARE, logs) as (train, test):
+        require_cases(test)
+        evaluation = evaluate(train, test, model or _trained(train, training, hardware.device), policy, cache)
+    if as_json:
+        click.echo(evaluation.to_json())
+    else:
+        terminal.show(evaluation)
+    if html:
+        from nexturl.evaluation.report.page import render
+
+        names = [Path(name_of(path)).name for path in (*paths, *train_paths, *test_paths)]
+        write_output(html, "--html", render(evaluation, names).encode())
+        note(f"Wrote {html}.")
+
+
+def _check_usage(paths: Paths, train: Paths, test: Paths, share: float | None, model: Path | None) -> None:
+    if paths and (train or test):
+        raise click.UsageError("Give either LOG, or --train and --test. Repeat a flag for each further file.")
+    if not paths and not (test and (train or model)):
+        raise click.UsageError("Give a LOG to split by time, or --test with --train or --model.")
+    if share and not paths:
+        raise click.UsageError("--test-share splits LOG, so it does not go with --test.")
+    if "-" in train and "-" in test:
+        raise click.UsageError("Standard input can be only one of --train and --test.")
+
+
+@contextmanager
+def _parts(
+    paths: Paths, train_paths: Paths, test_paths: Paths, test_share: float, logs: LogSettings
+) -> Iterator[tuple[Spool, Spool]]:
+    if paths:
+        with split_by_time(_read(paths, logs), test_share) as parts:
+            yield parts
+    else:
+        with spooled(_read(train_paths, logs)) as train, spooled(_read(test_paths, logs)) as test:
+            yield train, test
+
+
+def _read(paths: Paths, logs: LogSettings) -> Iterator[PageView]:
+    if paths:
+        reader = LogReader(paths, logs)
+        with progress("Reading"):
+            yield from reader
+        reader.report()
+
+
+def _trained(train: Spool, training: TrainingSettings, device: Device) -> "Model | None":
+    """None where the `train` extra is not installed."""
+    if not find_spec("torch"):
+        note("Training needs the `train` extra. Going on with the methods that need no model.")
+        return None
+
+    from nexturl.engine.model import Model
+    from training import job
+
+    with TemporaryDirectory(prefix="nexturl-") as directory:
+        job.train(train, Path(directory, "model"), training, device)
+        return Model.load(Path(directory, "model"), device)

@@ -1,13 +1,13 @@
 """What an operator could use instead: popular pages, a Markov chain, and PPM.
 
-All three are prediction by partial matching (Cleary and Witten, 1984), over contexts of up to 0, 1 or 4 pages.
+All three are prediction by partial matching (Cleary and Witten, 1984), over up to 0, 1 or 4 pages.
 """
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from heapq import nlargest
 
-from nexturl.evaluation.scoring import DEPTH
+from nexturl.evaluation.scoring import DEPTH, Offer
 from nexturl.evaluation.sessions import RECENT_PAGES, Sessions
 from nexturl.records import PageView
 
@@ -23,22 +23,38 @@ class Baseline:
     """Learns from, and predicts for, a session's last few pages. Full tables forget their rarer half.
 
     >>> markov = Baseline(order=1)
-    >>> for recent in [("/",), ("/", "/news"), ("/shop",), ("/shop",)]:
-    ...     markov.learn(recent)
-    >>> markov.predict(("/",))
-    ['/news', '/shop']
+    >>> markov.learn(PageView(user, 0, url) for user, url in ["a/", "aN", "bS", "cS"])
+    >>> [offer.urls for offer in markov.replay([PageView("d", 0, "/")], live=False)]
+    [['N', 'S']]
     """
 
     def __init__(self, order: int) -> None:
         self._order = order
         self._successors: dict[int, dict[str, int]] = {}
-        self._views: Counter[str] = Counter()
+        self._counts: Counter[str] = Counter()
         self._popular: list[str] = []
+        self._views = self._steps = 0
 
-    def learn(self, recent: tuple[str, ...]) -> None:
-        """Take note of the last of these pages."""
+    def learn(self, views: Iterable[PageView]) -> None:
+        sessions = Sessions()
+        for view in views:
+            if session := sessions.enter(view):
+                self._count(session.recent)
+
+    def replay(self, views: Iterable[PageView], live: bool) -> Iterator[Offer]:
+        """Predict at each view. A live baseline first learns the view; a frozen one stays as it is."""
+        sessions = Sessions()
+        for view in views:
+            session = sessions.enter(view)
+            if session and live:
+                self._count(session.recent)
+            yield self._offer(view, session.recent) if session else Offer(view)
+
+    def _count(self, recent: tuple[str, ...]) -> None:
         url = recent[-1]
-        self._count_view(url)
+        self._views += 1
+        self._steps += len(recent) > 1
+        self._count_page(url)
         for length in range(1, min(self._order, len(recent) - 1) + 1):
             counts = self._successors.setdefault(hash(recent[-length - 1 : -1]), {})
             _make_room(counts, MAX_SUCCESSORS)
@@ -48,7 +64,14 @@ class Baseline:
             kept = nlargest(MAX_CONTEXTS // 2, newest_first, key=lambda item: sum(item[1].values()))
             self._successors = dict(kept)
 
-    def predict(self, recent: tuple[str, ...]) -> list[str]:
+    def _count_page(self, url: str) -> None:
+        _make_room(self._counts, MAX_PAGES)
+        self._counts[url] += 1
+        if len(self._popular) <= DEPTH or self._counts[url] > self._counts[self._popular[-1]]:
+            pages = dict.fromkeys([*self._popular, url])
+            self._popular = sorted(pages, key=self._counts.__getitem__, reverse=True)[: DEPTH + 1]
+
+    def _offer(self, view: PageView, recent: tuple[str, ...]) -> Offer:
         """The likeliest next pages, filled up with popular ones. Never the current page."""
         chances: dict[str, float] = {}
         unassigned = 1.0
@@ -60,31 +83,12 @@ class Baseline:
                     chances[url] = chances.get(url, 0.0) + unassigned * count / total
                 unassigned *= escape / total
         ranked = dict.fromkeys([*nlargest(DEPTH + 1, chances, key=chances.__getitem__), *self._popular])
-        return [url for url in ranked if url != recent[-1]][:DEPTH]
-
-    def _count_view(self, url: str) -> None:
-        _make_room(self._views, MAX_PAGES)
-        self._views[url] += 1
-        if url not in self._popular:
-            self._popular.append(url)
-        self._popular = sorted(self._popular, key=self._views.__getitem__, reverse=True)[: DEPTH + 1]
-
-
-def teach(baseline: Baseline, views: Iterable[PageView]) -> None:
-    sessions = Sessions()
-    for view in views:
-        if session := sessions.enter(view):
-            baseline.learn(session.recent)
-
-
-def replay(baseline: Baseline, views: Iterable[PageView], live: bool) -> Iterator[tuple[PageView, list[str]]]:
-    """Predict at each view. A live baseline first learns the view; a frozen one stays as it is."""
-    sessions = Sessions()
-    for view in views:
-        if session := sessions.enter(view):
-            if live:
-                baseline.learn(session.recent)
-            yield view, baseline.predict(session.recent)
+        urls = [url for url in ranked if url != view.url][:DEPTH]
+        if not urls:
+            return Offer(view)
+        chance = chances.get(urls[0], 0.0) + unassigned * self._counts[urls[0]] / self._views
+        # Scaled by how often sessions go on at all, so that it claims the same thing as the engine's score.
+        return Offer(view, urls, chance * self._steps / self._views)
 
 
 def _make_room(counts: dict[str, int], limit: int) -> None:

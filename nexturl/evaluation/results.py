@@ -6,7 +6,7 @@ import orjson
 
 from nexturl.evaluation.intervals import Estimate
 from nexturl.evaluation.pages import Page
-from nexturl.evaluation.payoff import Payoff
+from nexturl.evaluation.payoff_verdict import Payoff
 from nexturl.evaluation.scoring import CalibrationBin, Figures, Subset
 
 FORMAT_VERSION = 1
@@ -46,14 +46,24 @@ class Lead:
 
 
 @dataclass(frozen=True)
+class Cache:
+    """What the payoff assumes, in bytes and seconds."""
+
+    size: int | None
+    lifetime: float
+    delay: float
+
+
+@dataclass(frozen=True)
 class Evaluation:
     model: str | None
-    train: Part
+    train: Part | None
     test: Part
     samples: dict[Subset, Sample]
     methods: dict[str, MethodResult]
     lead: Lead
     pages: list[Page]
+    cache: Cache
     payoff: Payoff
     caveats: list[str]
 

@@ -7,7 +7,7 @@ to be the chance of the next view, so calibration is taken over all views, a ses
 from array import array
 from collections.abc import Container, Sequence
 from dataclasses import dataclass
-from enum import IntFlag
+from enum import IntEnum
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -25,6 +25,14 @@ Subset = Literal["all", "new_pages", "first_time_users"]
 Figures = dict[str, Estimate]
 
 
+class Offer(NamedTuple):
+    """What a method predicted at a view. These are the arguments of `Scorer.add`."""
+
+    view: PageView
+    urls: Sequence[str] = ()
+    score: float | None = None
+
+
 class Case(NamedTuple):
     url: str
     offered: Sequence[str]
@@ -40,7 +48,7 @@ class CalibrationBin:
     observed: float
 
 
-class _Mark(IntFlag):
+class _Mark(IntEnum):
     CASE = 1
     FIRST_TIME = 2
     NEXT_IS_NEW = 4

@@ -11,6 +11,8 @@ from nexturl.evaluation.pages import MIN_USERS_TO_SHOW
 from nexturl.evaluation.report import plots, wording
 from nexturl.evaluation.results import Evaluation
 
+_NAMES_SHOWN = 3
+
 
 def render(evaluation: Evaluation, log_names: Sequence[str]) -> str:
     environment = Environment(
@@ -24,7 +26,7 @@ def render(evaluation: Evaluation, log_names: Sequence[str]) -> str:
     images = {name: b64encode(svg.encode()).decode() for name, svg in _plots(evaluation).items()}
     return environment.get_template("page.html").render(
         evaluation=evaluation,
-        log_names=log_names,
+        subject=_subject(log_names),
         images=images,
         wording=wording,
         min_users_to_show=MIN_USERS_TO_SHOW,
@@ -43,3 +45,8 @@ def _plots(evaluation: Evaluation) -> dict[str, str]:
     if bins := evaluation.methods[evaluation.lead.method].calibration:
         drawn["calibration"] = plots.calibration(bins)
     return drawn
+
+
+def _subject(log_names: Sequence[str]) -> str:
+    named, more = ", ".join(map(printable, log_names[:_NAMES_SHOWN])), len(log_names) - _NAMES_SHOWN
+    return f"{named} and {more:,} more" if more > 0 else named

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from nexturl.evaluation.payoff import Payoff, Point
+from nexturl.evaluation.payoff_verdict import Payoff, Point
 from nexturl.evaluation.results import Evaluation
 from nexturl.evaluation.scoring import HIT_DEPTHS, CalibrationBin
 
@@ -20,12 +20,15 @@ _SIZE_INCHES = (4.6, 3.3)  # small, so that the text stays readable on a phone
 
 def misses_saved(payoff: Payoff, cost: Callable[[Point], float | None], cost_name: str) -> str:
     with _plot() as (axes, svg):
-        curves = ("nexturl", payoff.warming, _DEFAULT, "o-"), ("popular pages", payoff.popular, _BASELINE, "s--")
+        curves = (
+            ("nexturl", payoff.warming, _DEFAULT, "o-"),
+            ("popular pages", payoff.popular, _BASELINE, "s--"),
+        )
         for name, points, colour, style in curves:
             costs, saved = [cost(p) or 0.0 for p in points], [p.misses_saved for p in points]
             axes.plot([0, *costs], [0, *saved], style, color=colour, markersize=3.5, label=name)
         axes.plot(0, 0, "D", color=_INK, markersize=5, label="no warming")
-        if payoff.pays and payoff.best:
+        if payoff.best:
             ring = cost(payoff.best) or 0.0, payoff.best.misses_saved
             axes.plot(*ring, "o", color=_DEFAULT, markersize=13, fillstyle="none", label="recommended")
         axes.set(xlabel=cost_name, ylabel="visitors' misses saved")
@@ -55,7 +58,9 @@ def hits(evaluation: Evaluation) -> str:
         for name, style in ((evaluation.lead.method, "o-"), (evaluation.lead.baseline, "s--")):
             figures, colour = evaluation.methods[name].figures["all"], _colour(evaluation, name)
             estimates = [figures[f"hit@{depth}"] for depth in HIT_DEPTHS]
-            axes.plot(HIT_DEPTHS, [e.value for e in estimates], style, color=colour, markersize=3.5, label=name)
+            axes.plot(
+                HIT_DEPTHS, [e.value for e in estimates], style, color=colour, markersize=3.5, label=name
+            )
             bounds = [(e.low, e.high) for e in estimates if e.low is not None and e.high is not None]
             if bounds:
                 lows, highs = zip(*bounds, strict=True)
@@ -71,7 +76,9 @@ def calibration(bins: list[CalibrationBin]) -> str:
         most = max(tenth.views for tenth in bins)
         areas = [12 + 200 * tenth.views / most for tenth in bins]
         axes.plot([0, 1], [0, 1], "--", color=_INK, linewidth=1, label="scores that are exactly right")
-        axes.scatter([b.claimed for b in bins], [b.observed for b in bins], areas, _DEFAULT, alpha=0.8, zorder=3)
+        axes.scatter(
+            [b.claimed for b in bins], [b.observed for b in bins], areas, _DEFAULT, alpha=0.8, zorder=3
+        )
         axes.set(xlabel="score of the first URL", ylabel="how often it came next")
         axes.xaxis.set_major_formatter(PercentFormatter(1))
         axes.yaxis.set_major_formatter(PercentFormatter(1))

@@ -7,7 +7,7 @@ from rich.console import Console, RenderableType
 from rich.table import Column, Table
 from rich.text import Text
 
-from nexturl.evaluation.payoff import Payoff
+from nexturl.evaluation.payoff_verdict import Payoff
 from nexturl.evaluation.report import wording
 from nexturl.evaluation.results import Evaluation
 from nexturl.evaluation.scoring import Figures, Subset
@@ -20,17 +20,20 @@ def show(evaluation: Evaluation) -> None:
     console = Console(width=_WIDTH, markup=False, emoji=False, highlight=False)
     for block in _blocks(evaluation):
         console.print(block)
+    if evaluation.payoff.flags:
+        console.print(f"\n  nexturl warm {evaluation.payoff.flags}", soft_wrap=True)
 
 
 def _blocks(evaluation: Evaluation) -> Iterator[RenderableType]:
-    yield f"Learnt from {wording.part(evaluation.train)}."
+    if evaluation.train:
+        yield f"Learnt from {wording.part(evaluation.train)}."
     yield f"Tested on {wording.part(evaluation.test)}."
     for subset, title in wording.SUBSETS.items():
         sample = evaluation.samples[subset]
         yield Text(f"\n{title}: {wording.sample(sample)}", "bold")
         if sample.cases:
             yield _accuracy_table(evaluation, subset)
-    yield Text("\nWarming, against no warming", "bold")
+    yield Text(f"\nWarming {wording.cache(evaluation.cache)}", "bold")
     yield _payoff_table(evaluation.payoff)
     for caveat in evaluation.caveats:
         yield Text(f"\n{caveat}", "yellow")
@@ -54,11 +57,10 @@ def _cell(metric: str, figures: Figures) -> str:
 
 
 def _payoff_table(payoff: Payoff) -> Table:
-    table = _table("warmer", "misses saved", "extra requests", "extra bytes")
-    for name, points in (("nexturl", payoff.warming), ("popular pages", payoff.popular)):
-        for point in points:
-            shares = map(wording.share, (point.misses_saved, point.extra_requests, point.extra_bytes))
-            table.add_row(name, *shares, style="bold" if point == payoff.best else None)
+    table = _table("warmer", *wording.EFFECTS)
+    for point in (*payoff.warming, *payoff.popular):
+        style = "bold" if point == payoff.best else None
+        table.add_row(wording.warmer(point), *wording.effects(point), style=style)
     return table
 
 

@@ -2,9 +2,13 @@
 
 from datetime import UTC, datetime
 
+from pydantic import ByteSize
+
 from nexturl.evaluation.intervals import Estimate
-from nexturl.evaluation.results import Evaluation, Part, Sample
+from nexturl.evaluation.payoff_verdict import Point
+from nexturl.evaluation.results import Cache, Evaluation, Part, Sample
 from nexturl.evaluation.scoring import Subset
+from nexturl.logs.tally import counted
 
 ABSENT = "-"
 SUBSETS: dict[Subset, str] = {
@@ -21,6 +25,7 @@ METRICS = {
     "coverage": "coverage",
     "calibration_error": "calib.",
 }
+EFFECTS = ("misses saved", "extra requests", "extra bytes", "fetches used")
 _SHARES = ("hit@", "coverage")
 
 
@@ -35,15 +40,33 @@ def number(metric: str, value: float) -> str:
 def margin(metric: str, estimate: Estimate) -> str:
     if estimate.low is None or estimate.high is None:
         return ""
-    return "±" + number(metric, max(estimate.high - estimate.value, estimate.value - estimate.low)).rstrip("%")
+    return "±" + number(metric, max(estimate.high - estimate.value, estimate.value - estimate.low)).rstrip(
+        "%"
+    )
 
 
 def share(value: float | None) -> str:
     return ABSENT if value is None else f"{value:.1%}"
 
 
-def counted(count: int, thing: str) -> str:
-    return f"{count:,} {thing}{'' if count == 1 else 's'}"
+def warmer(point: Point) -> str:
+    if point.pages is not None:
+        return counted(point.pages, "popular page")
+    return f"nexturl, budget {point.budget:g}"
+
+
+def effects(point: Point) -> list[str]:
+    """The cells under EFFECTS."""
+    used = point.used / point.fetches if point.fetches else None
+    return [share(value) for value in (point.misses_saved, point.extra_requests, point.extra_bytes, used)]
+
+
+def cache(cache: Cache) -> str:
+    size = f"of {ByteSize(cache.size).human_readable(decimal=True)}" if cache.size else "of unlimited size"
+    return (
+        f"a cache {size} that keeps a page for {cache.lifetime:,.10g} s, "
+        f"where a fetch arrives {cache.delay:,.10g} s after the view that caused it"
+    )
 
 
 def sample(sample: Sample) -> str:
@@ -62,7 +85,8 @@ def accuracy(evaluation: Evaluation) -> str:
     return (
         f"nexturl ({lead.method}) named the next page first {ours['hit@1'].value:.0%} of the time, and among "
         f"its first five {ours['hit@5'].value:.0%} of the time. Its MRR@10 is {ours['mrr@10'].value:.3f}, "
-        f"against {theirs['mrr@10'].value:.3f} for the best baseline, {lead.baseline}: {_judged(lead.difference)}."
+        f"against {theirs['mrr@10'].value:.3f} for the best baseline, {lead.baseline}: "
+        f"{_judged(lead.difference)}."
     )
 
 
