@@ -116,10 +116,10 @@ class Warmer:
         policy = self._planner.policy
         metrics.THRESHOLD.set(policy.budget.threshold)
         for counter, total in (
-            (metrics.PREDICTIONS, self._planner.predictions),
             (metrics.FETCHES, policy.fetches),
             *((metrics.OUTCOMES.labels(outcome), policy.outcomes[outcome]) for outcome in Outcome),
             *((metrics.REFUSALS.labels(reason), policy.refusals[reason]) for reason in Refusal),
+            (metrics.PREDICTIONS, self._planner.predictions),  # last, so that it never runs ahead of the rest
         ):
             counter.inc(total - self._exported.get(counter, 0))
             self._exported[counter] = total

@@ -14,6 +14,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 from tests.support import ROOT, unavailable
+from tests.workers import wait_until
 
 BROWSER = {
     "User-Agent": "Mozilla/5.0 (X11; Linux x86_64; rv:133.0) Gecko/20100101 Firefox/133.0",
@@ -21,14 +22,6 @@ BROWSER = {
     "Accept-Encoding": "gzip, deflate, br, zstd",
     "Accept-Language": "de,en;q=0.5",
 }
-
-
-def wait_until(condition, what, seconds=120):
-    deadline = time.monotonic() + seconds
-    while not (result := condition()):
-        assert time.monotonic() < deadline, f"gave up waiting for {what}"
-        time.sleep(0.05)
-    return result
 
 
 @dataclass
@@ -100,6 +93,10 @@ class Cache:
     def settings(self):
         kind = "forward" if self.name == "squid" else "reverse"
         return {"cache": f"127.0.0.1:{self.port}", "cache_kind": kind, "allow_host": [self.host]}
+
+    @property
+    def access_log(self):
+        return self.directory / "access.log"
 
     def url(self, path):
         return f"http://{self.host}{path}"
