@@ -1,0 +1,1 @@
+"""Measurements for the pages under docs/benchmarks. Run one as `python -m benchmarks.NAME`."""
