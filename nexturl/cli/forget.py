@@ -1,0 +1,63 @@
+"""`nexturl forget`"""
+
+import os
+
+import click
+
+from nexturl.cli.options import settings
+from nexturl.console import note, printable
+from nexturl.errors import NexturlError
+from nexturl.logs.escapes import decoded
+from nexturl.logs.lines import parsed_lines
+from nexturl.logs.parser import Parser
+from nexturl.settings.kafka import KafkaSettings
+from nexturl.settings.logs import LogSettings
+
+
+@click.command()
+@click.argument("user")
+@click.option("--agent", "agents", multiple=True, metavar="TEXT", help="A User-Agent that the address used.")
+@click.option("--log", "paths", multiple=True, metavar="LOG", help="A log in which to find its User-Agents.")
+@click.option(
+    "--wait",
+    type=click.IntRange(min=1),
+    default=120,
+    show_default=True,
+    metavar="SECONDS",
+    help="How long to wait for the workers.",
+)
+@settings(kafka=KafkaSettings, logs=LogSettings)
+def command(
+    user: str,
+    agents: tuple[str, ...],
+    paths: tuple[str, ...],
+    wait: int,
+    kafka: KafkaSettings,
+    logs: LogSettings,
+) -> None:
+    """Erase a user from both tables and their changelogs, and print the pseudonyms erased.
+
+    USER is a login, session id or address as `nexturl parse` shows it, which needs the workers' pseudonym
+    key, or the pseudonym in a prediction. An address is one user for each User-Agent: without --agent or
+    --log, they are looked for in the raw topic.
+    """
+    from streams.aliases import Aliases
+    from streams.erasure import erase
+
+    if user.strip() in ("", "-"):
+        raise NexturlError("USER names nobody. Give a login, a session id, an address or a pseudonym.")
+    aliases = Aliases(_as_read(user), logs, map(_as_read, agents))
+    aliases.search(data for _, _, data, _ in parsed_lines(paths, Parser(logs)))
+    erased = erase(kafka, aliases, wait, search_raw=not (agents or paths))
+    if not erased:
+        raise NexturlError(
+            f"No state is stored for {printable(aliases.identity)}. Check the spelling against "
+            "`nexturl parse`. For an address, give its User-Agent with --agent, or a log of its visit with --log."
+        )
+    click.echo("\n".join(map(printable, erased)))
+    note("Erased from both tables and their changelogs. Other topics keep their messages until they expire.")
+
+
+def _as_read(argument: str) -> str:
+    """Bytes that are not UTF-8 mean what they would in a log."""
+    return decoded(os.fsencode(argument))

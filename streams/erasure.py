@@ -1,0 +1,74 @@
+"""Erases a user. The order travels among the user's page views, so the worker that owns them applies it."""
+
+import time
+from collections.abc import Collection, Iterable, Iterator
+
+from nexturl.clients import Sender
+from nexturl.console import progress
+from nexturl.engine.state import last_seen
+from nexturl.errors import NexturlError
+from nexturl.records import Erasure
+from nexturl.settings.kafka import KafkaSettings
+from schemas.records import RecordCodec
+from streams.aliases import Aliases
+from streams.fingerprints import claim_fingerprint, deployed_fingerprint
+from streams.progress import Backlog
+from streams.reader import TopicReader
+from streams.topics import find_topic
+
+
+class Unconfirmed(NexturlError):
+    def __init__(self, topic: str, wait_s: float) -> None:
+        super().__init__(
+            f"The erasure is queued, but the workers did not reach the end of {topic} in {wait_s:g} seconds. "
+            "Check them with `nexturl doctor`, then run this again to confirm it."
+        )
+
+
+def erase(kafka: KafkaSettings, aliases: Aliases, wait_s: float, search_raw: bool) -> list[str]:
+    """Return the pseudonyms that had state, once the changelogs say that they have none.
+
+    With `search_raw`, the User-Agents of an address are looked for in the raw topic.
+    """
+    if aliases.key and deployed_fingerprint(kafka):
+        claim_fingerprint(kafka, aliases.key.fingerprint)
+    topics, deadline = kafka.topics, time.monotonic() + wait_s
+    # A line that is still waiting would pass the erasure, and bring the user back.
+    behind = [
+        topic for topic in (topics.raw, topics.records) if not Backlog(kafka, topic).clears_by(deadline)
+    ]
+    found = _with_state(kafka, {aliases.identity, *aliases.pseudonyms})
+    if search_raw and not aliases.are_all(found):
+        with progress(f"Searching {topics.raw}"):
+            aliases.search(_values(kafka, topics.raw))
+        found |= _with_state(kafka, aliases.pseudonyms)
+    _send(kafka, aliases.pseudonyms | found)
+    if behind or not Backlog(kafka, topics.records).clears_by(time.monotonic() + wait_s):
+        raise Unconfirmed(behind[0] if behind else topics.records, wait_s)
+    return sorted(found)
+
+
+def _with_state(kafka: KafkaSettings, users: Collection[str]) -> set[str]:
+    """Those who have made a page view, whether or not an earlier erasure has removed it."""
+    keys = {user.encode(): user for user in users}
+    windows: dict[bytes, bytes | None] = {}
+    with (
+        progress("Looking for the user"),
+        TopicReader(kafka, find_topic(kafka, kafka.topics.windows)) as reader,
+    ):
+        for message in reader.to_end():
+            if (key := message.key()) in keys:
+                windows[key] = message.value()
+    return {keys[key] for key, window in windows.items() if window and last_seen(window)}
+
+
+def _values(kafka: KafkaSettings, topic: str) -> Iterator[bytes]:
+    with TopicReader(kafka, find_topic(kafka, topic)) as reader:
+        yield from (message.value() or b"" for message in reader.to_end())
+
+
+def _send(kafka: KafkaSettings, users: Iterable[str]) -> None:
+    sender, codec = Sender(kafka), RecordCodec(kafka)
+    for user in users:
+        sender.send(kafka.topics.records, codec.encode(Erasure(user)), user.encode())
+    sender.flush()
