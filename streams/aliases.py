@@ -28,7 +28,7 @@ class Aliases:
             self.pseudonyms |= {self.key.of_address(self._address, agent) for agent in ("", *agents)}
 
     def are_all(self, found: set[str]) -> bool:
-        """Whether state under these pseudonyms shows that the identity is no address, and so has no others."""
+        """Whether state under these pseudonyms shows that it is no address, and so has no others."""
         return self.key is None or bool(found - {self.key.of_address(self._address)})
 
     def search(self, lines: Iterable[bytes]) -> None:

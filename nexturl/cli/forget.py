@@ -51,8 +51,8 @@ def command(
     erased = erase(kafka, aliases, wait, search_raw=not (agents or paths))
     if not erased:
         raise NexturlError(
-            f"No state is stored for {printable(aliases.identity)}. Check the spelling against "
-            "`nexturl parse`. For an address, give its User-Agent with --agent, or a log of its visit with --log."
+            f"No state is stored for {printable(aliases.identity)}. Check it against `nexturl parse`. "
+            "For an address, give its User-Agent with --agent, or a log of its visit with --log."
         )
     click.echo("\n".join(map(printable, erased)))
     note("Erased from both tables and their changelogs. Other topics keep their messages until they expire.")
