@@ -46,7 +46,7 @@ class Promotions:
         return model
 
     def _other_than(self, serving: str) -> Model | None:
-        if self._path is None or _awaits_first_model(self._path):
+        if self._path is None or awaits_first_model(self._path):
             return None
         directory = find_model(self._path)
         # Loaded whole, though only its categories are used here: no generation may name a damaged model.
@@ -59,6 +59,6 @@ class Promotions:
             note(f"Refused the promoted model, and nothing changes. {error}")
 
 
-def _awaits_first_model(path: Path) -> bool:
+def awaits_first_model(path: Path) -> bool:
     is_model = any((path / name).exists() for name in (MANIFEST, *FILES))
     return path.is_dir() and not is_model and ModelStore(path).current() is None

@@ -43,6 +43,11 @@ class Assignment:
     def standby(self, *topics: str) -> list[TopicPartition]:
         return sorted(partition for partition in self._standby - self._active if partition.topic in topics)
 
+    async def resume(self, *topics: str) -> None:
+        """Learn the committed offsets, at which the agents start."""
+        self._committed = await self.positions(self.active(*topics))
+        self._processed = self._committed.copy()
+
     def mark_processed(self, chunk: Chunk) -> None:
         for partition, messages in chunk.items():
             self._processed[partition] = messages[-1].offset + 1

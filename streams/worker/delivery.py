@@ -6,7 +6,9 @@ from contextlib import suppress
 from typing import Any
 
 from nexturl.console import note
+from nexturl.errors import NexturlError
 from nexturl.settings.kafka import KafkaSettings
+from streams.topics import Topic, prepare_topics
 from streams.worker.assignment import Assignment, Chunk, Revoked
 from streams.worker.changelogs import ChangelogWriter
 from streams.worker.checkpoints import Checkpoints
@@ -27,12 +29,14 @@ class Delivery:
     def __init__(
         self,
         kafka: KafkaSettings,
+        topics: Mapping[str, Topic],
         tables: UserTables,
         generations: Store,
         serving: Serving,
         directory: DataDirectory,
     ) -> None:
-        self._kafka, self._tables, self._serving, self._directory = kafka, tables, serving, directory
+        self._kafka, self._topics, self._tables = kafka, topics, tables
+        self._serving, self._directory = serving, directory
         self._stores = (tables.windows.store, tables.automata.store, generations)
         agents = {kafka.topics.raw: "ingest", kafka.topics.records: "predict"}
         self.status = Status(agents, tables)
@@ -72,6 +76,8 @@ class Delivery:
         topics = self._kafka.topics
         partitions = [partition for _, partition in assignment.active(topics.records)]
         with exit_on_error(), suppress(Revoked):
+            await asyncio.to_thread(self._check_topics)
+            await assignment.resume(*self._turns)
             writers = {partition: ChangelogWriter(self._kafka, partition) for partition in partitions}
             checkpoints = Checkpoints(assignment, self._tables, writers)
             recovery = Recovery(assignment, self._stores)
@@ -88,6 +94,7 @@ class Delivery:
                 self._keep_saving(assignment, checkpoints),
                 self._keep_switching(assignment),
                 recovery.follow(followed),
+                recovery.keep_flushing(),
                 self.status.report(assignment),
             )
             self.status.serving = False
@@ -95,6 +102,12 @@ class Delivery:
                 await turn.join()
             await checkpoints.take()
             self._tables.drop_unsaved()
+
+    def _check_topics(self) -> None:
+        """A change to a topic causes a rebalance, so here is where one shows."""
+        for name, topic in prepare_topics(self._kafka).items():
+            if topic.id != self._topics[name].id:
+                raise NexturlError(f"The topic {name} was deleted while the worker ran. Restart the worker.")
 
     async def _keep_saving(self, assignment: Assignment, checkpoints: Checkpoints) -> None:
         while True:

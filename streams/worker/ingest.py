@@ -8,7 +8,7 @@ from operator import attrgetter
 from aiokafka import ConsumerRecord
 
 from nexturl.logs.lines import LineReader
-from nexturl.logs.request import Skip
+from nexturl.logs.request import Skip, Unreadable
 from nexturl.monitoring import worker as metrics
 from nexturl.records import PageView
 from nexturl.settings.kafka import KafkaSettings
@@ -44,7 +44,10 @@ class Ingester:
         self, source: int, messages: list[ConsumerRecord], outcomes: Counter[tuple[str, str]]
     ) -> Iterator[PageView]:
         for message in messages:
-            result = self._reader.read(message.value or b"", 0, source, message.offset)
+            try:
+                result = self._reader.read(message.value or b"", 0, source, message.offset)
+            except Exception as error:  # a fault of ours, which would stop every restart at this line
+                result = Unreadable(repr(error))
             if isinstance(result, PageView):
                 yield result
             elif isinstance(result, Skip):

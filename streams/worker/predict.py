@@ -8,7 +8,7 @@ from aiokafka import ConsumerRecord
 
 from nexturl.engine.core import Engine
 from nexturl.engine.predictions import Predictions
-from nexturl.engine.state import UserState
+from nexturl.engine.state import UnreadableState, UserState
 from nexturl.monitoring import worker as metrics
 from nexturl.records import Erasure, Record
 from nexturl.settings.kafka import KafkaSettings
@@ -30,8 +30,7 @@ class Arrival(NamedTuple):
 
 class Predictor:
     def __init__(self, kafka: KafkaSettings, records: Topic, tables: UserTables, lifetime_s: float) -> None:
-        self._sources = [records.source(partition) for partition in range(records.partitions)]
-        self._tables, self._lifetime_s = tables, lifetime_s
+        self._source, self._tables, self._lifetime_s = records.source, tables, lifetime_s
         self._records, self._predictions = RecordCodec(kafka), PredictionCodec(kafka)
         self._topic, self._outbox = kafka.topics.predictions, Outbox(kafka, "predict")
         self._hit_rate = HitRate()
@@ -56,14 +55,15 @@ class Predictor:
         batch: list[Arrival] = []
         homes: dict[str, int] = {}
         for (_, partition), messages in chunk.items():
-            arrivals = list(self._decode(messages, self._sources[partition]))
+            arrivals = list(self._decode(messages, self._source(partition)))
             users = {record.user: partition for record, _ in arrivals}
             if not homes.keys().isdisjoint(users):
                 yield batch, homes
                 batch, homes = [], {}
             batch += arrivals
             homes |= users
-        yield batch, homes
+        if batch:
+            yield batch, homes
 
     def _decode(self, messages: list[ConsumerRecord], source: int) -> Iterator[Arrival]:
         for message in messages:
@@ -96,9 +96,11 @@ class Predictor:
             if len(batch) > 1:
                 self._predict(engine, batch[: len(batch) // 2], before, after)
                 self._predict(engine, batch[len(batch) // 2 :], before, after)
+            elif isinstance(error, UnreadableState) and isinstance(batch[0].record, Erasure):
+                after[error.user] = UserState()
             else:
                 try_out(engine)  # if every record would fail, the worker must stop instead
-                self._outbox.dead_letter(batch[0].message, f"{type(error).__name__}: {error}")
+                self._outbox.dead_letter(batch[0].message, repr(error))
         else:
             after |= outcome.states
             self._send(outcome.predictions)

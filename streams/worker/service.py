@@ -92,7 +92,9 @@ class WorkerApp(PullingApp):
         self.ingester = Ingester(kafka, topics[kafka.topics.raw], reader)
         lifetime_s = configuration.worker.prediction_lifetime
         self.predictor = Predictor(kafka, topics[kafka.topics.records], self.user_tables, lifetime_s)
-        self._delivery = Delivery(kafka, self.user_tables, stores["generations"], self.serving, directory)
+        self._delivery = Delivery(
+            kafka, topics, self.user_tables, stores["generations"], self.serving, directory
+        )
         status = self._delivery.status
         self._resources.enter_context(
             serve(

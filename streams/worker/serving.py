@@ -7,13 +7,13 @@ from nexturl.console import note, printable
 from nexturl.engine.core import Engine
 from nexturl.engine.generation import Generation
 from nexturl.engine.model import Model
-from nexturl.engine.store import find_model
 from nexturl.errors import NexturlError
 from nexturl.monitoring import worker as metrics
 from nexturl.records import PageView
 from schemas.framing import UnreadableMessage
 from schemas.generations import GenerationCodec, Pointer
 from streams.worker.configuration import Configuration
+from streams.worker.models import Models
 
 RETRY_S = 5.0
 """A model may reach the shared directory after the generation that names it."""
@@ -28,12 +28,12 @@ class Serving:
     """`engine` is replaced whole, so each chunk sees one model and the generation that names it."""
 
     def __init__(self, configuration: Configuration, generations: Mapping[bytes, bytes]) -> None:
-        self._configuration, self._generations = configuration, generations
+        self._settings, self._generations = configuration.predictions, generations
+        self._models = Models(configuration.model.model, configuration.device.device)
         self._codec = GenerationCodec(configuration.kafka)
         self._digest = self._refusal = ""
         self._retry_at = 0.0
-        path = configuration.model.model
-        model = Model.load(path, configuration.device.device) if path else None
+        model = self._models.first()
         self._switch(model, model.generation if model else Generation.empty(), time.time())
 
     def update(self) -> None:
@@ -52,36 +52,22 @@ class Serving:
 
     def _load(self, pointer: Pointer) -> None:
         if data := self._codec.assemble(self._generations, pointer):
-            generation = Generation.from_bytes(data)
-            self._switch(self._model_named(generation.model), generation, pointer.published)
+            generation, model = Generation.from_bytes(data), self.engine.model
+            if model is None or model.id != generation.model:
+                model = self._models.named(generation.model)
+            self._switch(model, generation, pointer.published)
             self._digest = pointer.digest
 
-    def _model_named(self, name: str) -> Model | None:
-        path = self._configuration.model.model
-        if not name or not path:
-            return None
-        if self._model and self._model.id == name:
-            return self._model
-        return Model.load(find_model(path, name), self._configuration.device.device)
-
     def _switch(self, model: Model | None, generation: Generation, published: float) -> None:
-        predictions = self._configuration.predictions
-        engine = Engine(model, generation, predictions.method, predictions.top_n)
+        engine = Engine(model, generation, self._settings.method, self._settings.top_n)
         try_out(engine)
-        self.engine, self._model = engine, model
-        note(f"Serving generation {generation.number} {self._with(model, generation)}.")
+        self.engine = engine
+        note(f"Serving generation {generation.number} with {self._models.describe(model)}.")
         metrics.MODEL.clear()
         metrics.MODEL.labels(*((model.id, model.runner.provider) if model else ("", ""))).set(1)
         metrics.MODEL_AGE.set_function(lambda: time.time() - model.trained_at if model else 0)
         metrics.GENERATION.set(generation.number)
         metrics.GENERATION_AGE.set_function(lambda: time.time() - published)
-
-    def _with(self, model: Model | None, generation: Generation) -> str:
-        if model:
-            return f"with the model {model.id}"
-        if self._configuration.model.model:
-            return "with no model, since it names none: give --model to `nexturl refresh` too"
-        return "with no model: predictions come from counts alone until --model names one"
 
     def _refuse(self, error: Exception) -> None:
         self._retry_at = time.monotonic() + RETRY_S

@@ -3,11 +3,20 @@
 import shutil
 from collections.abc import Collection, Iterable
 from itertools import islice
+from pathlib import Path
 from typing import cast
 
 from faust.stores import rocksdb
 from faust.types import CollectionT
-from rocksdict import BlockBasedOptions, Cache, DBCompressionType, Options, WriteBatch, WriteBufferManager
+from rocksdict import (
+    BlockBasedOptions,
+    Cache,
+    DBCompressionType,
+    Options,
+    Rdict,
+    WriteBatch,
+    WriteBufferManager,
+)
 
 from streams.worker.faust_internals import close_database, open_database
 
@@ -23,6 +32,12 @@ class SharedMemory(rocksdb.RocksDBOptions):
         super().__init__()
         self._cache = Cache(CACHE_BYTES)
         self._write_buffers = WriteBufferManager(WRITE_BUFFER_BYTES, allow_stall=False)
+
+    def open(self, path: Path, *, read_only: bool = False) -> Rdict:
+        database = Rdict(str(path), self.as_options())
+        # Until its file is rewritten, an erased user's old state is still on the disk.
+        database.set_options({"periodic_compaction_seconds": "86400"})
+        return database
 
     def as_options(self) -> Options:
         blocks = BlockBasedOptions()
@@ -75,6 +90,10 @@ class Store:
 
     def size(self, partition: int) -> int:
         return sum(self._property(partition, name) for name in ("live-sst-files-size", "size-all-mem-tables"))
+
+    def flush(self, partition: int) -> None:
+        """Retire the write-ahead log, which keeps replaced values until the write buffer is full."""
+        open_database(self._store, partition).flush(wait=False)
 
     def discard(self, partition: int) -> None:
         close_database(self._store, partition)

@@ -1,5 +1,6 @@
 """Frees the space of users whose state has expired. The engine would ignore that state anyway."""
 
+import struct
 import time
 from collections import defaultdict
 from contextlib import suppress
@@ -58,7 +59,7 @@ class Sweep:
         self._cursors[partition] = entries[-1][0] + b"\0" if len(entries) == USERS_PER_STEP else b""
         idle = []
         for key, window in entries:
-            with suppress(ValueError):  # a damaged window is the engine's to report
+            with suppress(struct.error):  # a damaged window is the engine's to report
                 if last_seen(window) < horizon:
                     idle.append(key)
         return idle
