@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from nexturl.engine import sra
-from nexturl.engine.kernels import Array, Row, copy, inner, kernel, int64
+from nexturl.engine.kernels import Array, Row, copy, inner, int64, kernel
 from nexturl.engine.sessions import session_start
 from nexturl.engine.state import AUTOMATON_HEADER, MAX_AUTOMATON_EDGES, STATE_VERSION, UnreadableState
 from nexturl.engine.window import Window

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from nexturl.engine.categories import SLASH
-from nexturl.engine.kernels import Array, inner, mix, int64
+from nexturl.engine.kernels import Array, inner, int64, mix
 from nexturl.engine.sessions import session_start
 from nexturl.engine.window import NO_PAGE, Window, url_of
 

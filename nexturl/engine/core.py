@@ -7,7 +7,7 @@ from typing import NamedTuple, cast
 
 import numpy as np
 
-from nexturl.engine import lar, sources
+from nexturl.engine import lar
 from nexturl.engine.describing import Described, Knowledge, describe
 from nexturl.engine.description import Description, span_in_text
 from nexturl.engine.features import PRIOR_SCALE
@@ -16,6 +16,7 @@ from nexturl.engine.kernels import ABSENT, Array
 from nexturl.engine.model import Model
 from nexturl.engine.predictions import Predictions
 from nexturl.engine.recipe import Recipe
+from nexturl.engine.sources import FIXED, SRA
 from nexturl.engine.state import UserState
 from nexturl.errors import NexturlError
 from nexturl.hazards import hazard
@@ -45,9 +46,7 @@ class Engine:
             raise ValueError(f"The generation is for model {generation.model!r}, not {model.id!r}.")
         self.model, self.generation, self.top_n = model, generation, top_n
         self.method: Method = "fixed" if model is None and method == "blend" else method
-        self.left_out = model.left_out if model else ()
-        weights = sources.weights(sources.SRA if method == "sra" else sources.FIXED, self.left_out)
-        self.knowledge = Knowledge(generation.site, (model or Recipe()).categories, weights)
+        self.knowledge = Knowledge.of(model or Recipe(), generation, SRA if method == "sra" else FIXED)
 
     def process(self, records: Sequence[Record], states: Mapping[str, UserState]) -> Outcome:
         changed: dict[str, UserState] = {}
@@ -65,7 +64,7 @@ class Engine:
         prior = description.candidates["prior"] / np.float32(PRIOR_SCALE)
         if self.model is None or self.method == "sra":
             return description.pages, prior
-        answer = self.model.runner.run(description.without(self.left_out).inputs())
+        answer = self.model.runner.run(description.without(self.model.left_out).inputs())
         if self.method == "lar":
             return lar.join(
                 self.generation.site.cluster_pages, description, answer.categories_next, self.top_n

@@ -12,9 +12,11 @@ from nexturl.engine.categories import CATEGORIES, OTHER, Categories, categorise
 from nexturl.engine.contexts import retrace
 from nexturl.engine.description import CANDIDATES, LSTM_WINDOW, Description, page_in_text
 from nexturl.engine.evidence import Evidence, begin, best_slots, blend
-from nexturl.engine.generation import Site
+from nexturl.engine.generation import Generation, Site
 from nexturl.engine.kernels import ABSENT, Array, find, inner, kernel
+from nexturl.engine.recipe import Recipe
 from nexturl.engine.sessions import admit, has_expired, is_repeat, opens_session
+from nexturl.engine.sources import FIXED, Blend, weights
 from nexturl.engine.state import UnreadableState, UserState
 from nexturl.engine.window import (
     MAX_VIEWS,
@@ -37,6 +39,10 @@ class Knowledge(NamedTuple):
     categories: Categories
     weights: Array
     """Those of the blend that picks the candidates."""
+
+    @classmethod
+    def of(cls, recipe: Recipe, generation: Generation, blend: Blend = FIXED) -> "Knowledge":
+        return cls(generation.site, recipe.categories, weights(blend, recipe.left_out))
 
 
 class Described(NamedTuple):

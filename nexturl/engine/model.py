@@ -9,7 +9,6 @@ from nexturl.engine.generation import Generation, UnreadableGeneration
 from nexturl.engine.manifest import MODEL_VERSION, DamagedModel, Manifest
 from nexturl.engine.recipe import Recipe
 from nexturl.engine.runner import Runner
-from nexturl.engine.sources import Family
 from nexturl.engine.store import find_model
 from nexturl.errors import NexturlError
 from nexturl.settings.engine import Device
@@ -21,7 +20,6 @@ class Model(Recipe):
     generation: Generation
     """Learnt from the training log."""
     category_names: list[str]
-    left_out: tuple[Family, ...]
     trained_at: float
 
     @classmethod

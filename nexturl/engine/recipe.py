@@ -1,8 +1,9 @@
-"""The part of a model that says how its generations are made."""
+"""The part of a model that says how its generations and candidates are made."""
 
 from dataclasses import dataclass, field
 
 from nexturl.engine.categories import Categories
+from nexturl.engine.sources import Family
 from nexturl.settings.engine import RscVariant, SraMode
 
 
@@ -14,3 +15,5 @@ class Recipe:
     categories: Categories = field(default_factory=lambda: Categories.of({}))
     rsc_variant: RscVariant = "xie"
     sra_mode: SraMode = "at-the-end"
+    left_out: tuple[Family, ...] = ()
+    """Sources that the model was trained without, to measure their worth."""

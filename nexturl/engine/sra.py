@@ -17,7 +17,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from nexturl.engine.kernels import ABSENT, Array, copy, first_at_least, inner, kernel
+from nexturl.engine.kernels import Array, copy, first_at_least, inner, kernel
 from nexturl.engine.sweeps import END as END
 from nexturl.engine.sweeps import fuse_leaves, root, sweep_backward, sweep_forward
 from nexturl.settings.engine import SraMode
@@ -104,7 +104,7 @@ def holds(states: Array, state: int) -> bool:
 @inner
 def _step(edges: Array, symbol: int, sources: Array, targets: Array) -> int:
     """With no sources, any will do."""
-    found, most = 0, len(sources) if len(sources) else MAX_WALKED_STATES
+    found, most = 0, len(sources) or MAX_WALKED_STATES
     for edge in edges:
         if edge["symbol"] != symbol or found == most:
             break

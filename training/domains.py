@@ -1,0 +1,27 @@
+"""Reads a list of domains and their categories."""
+
+import re
+from pathlib import Path
+
+from nexturl.console import printable
+from nexturl.errors import NexturlError
+from nexturl.logs.files import read_lines
+
+_ENTRY = re.compile(r'"?\*?\.?([\w.-]+?)\.?"?\s*[\t,; ]\s*"?([^\t,;"]*[^\s,;"])')
+
+
+def read_domains(path: Path) -> dict[str, str]:
+    """A domain that is listed twice keeps its first category."""
+    domains: dict[str, str] = {}
+    for number, line in enumerate(read_lines(str(path)), 1):
+        text = line.decode(errors="replace").strip()
+        if entry := _ENTRY.match(text):
+            domains.setdefault(entry[1].lower(), entry[2])
+        elif text and not text.startswith("#"):
+            raise NexturlError(
+                f"Line {number} of {path} is not a domain and a category: {printable(text[:100])}. "
+                "Write each line as `example.com<TAB>news`."
+            )
+    if not domains:
+        raise NexturlError(f"{path} lists no domain. Write each line as `example.com<TAB>news`.")
+    return domains

@@ -1,0 +1,67 @@
+"""From page views to a model directory."""
+
+import hashlib
+import time
+from collections.abc import Collection, Iterable
+from contextlib import nullcontext
+from dataclasses import replace
+from itertools import islice
+from pathlib import Path
+
+from nexturl.console import note, progress
+from nexturl.engine import archive, manifest
+from nexturl.engine.manifest import MODEL_VERSION, Manifest, check_destination
+from nexturl.engine.recipe import Recipe
+from nexturl.engine.sources import Family
+from nexturl.evaluation.spool import Spool, spooled
+from nexturl.records import PageView
+from nexturl.settings.engine import Device, TrainingSettings
+from training.categories import choose_categories
+from training.domains import read_domains
+from training.export import export
+from training.learning import choose_device, learn
+from training.rows import replay
+
+_CATEGORY_VIEWS = 200_000
+_CHECKED_ROWS = 500
+
+
+def train(
+    views: Iterable[PageView],
+    out: Path,
+    settings: TrainingSettings,
+    device: Device = "auto",
+    leave_out: Collection[Family] = (),
+) -> Manifest:
+    """The views are taken in order of time. A spool is in that order already."""
+    check_destination(out)
+    processor = choose_device(device)
+    domains = read_domains(settings.domain_list) if settings.domain_list else {}
+    with nullcontext(views) if isinstance(views, Spool) else spooled(views, by_time=True) as spool:
+        chosen = choose_categories(islice(spool, 0, None, len(spool) // _CATEGORY_VIEWS + 1), domains)
+        recipe = Recipe(
+            categories=chosen.categories,
+            rsc_variant=settings.rsc_variant,
+            sra_mode=settings.sra_mode,
+            left_out=tuple(leave_out),
+        )
+        with progress(f"Replaying {len(spool):,} page views", len(spool)) as advance:
+            rows, generation = replay(spool, recipe, settings.seed, advance)
+    network, figures = learn(rows, settings.seed, processor)
+    files = {
+        manifest.GRAPH: export(network, rows.part(slice(-_CHECKED_ROWS, None)).inputs()),
+        manifest.CATEGORIES: archive.pack(MODEL_VERSION, {}, chosen.categories),
+    }
+    model = hashlib.sha256(b"".join([*files.values(), generation.to_bytes()])).hexdigest()[:12]
+    facts = Manifest(
+        id=model,
+        trained_at=time.time(),
+        category_names=chosen.names,
+        rsc_variant=recipe.rsc_variant,
+        sra_mode=recipe.sra_mode,
+        left_out=list(leave_out),
+        training={"views": len(spool), "seed": settings.seed, "device": processor, **figures},
+    )
+    facts.write(out, files | {manifest.GENERATION: replace(generation, model=model).to_bytes()})
+    note(f"Trained the model {model} on {len(spool):,} page views.")
+    return facts

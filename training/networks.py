@@ -1,0 +1,96 @@
+"""The networks: LAR's LSTM with attention over categories, and the ranker that blends all sources."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from nexturl.engine.categories import CATEGORIES, PADDING
+from nexturl.engine.features import CANDIDATE, CONTEXT
+
+CANDIDATE_FEATURES, CONTEXT_FEATURES = CANDIDATE.itemsize // 4, CONTEXT.itemsize // 4
+_NEVER = -1e4
+"""A logit whose chance is exactly 0."""
+
+
+class CategoryLstm(nn.Module):
+    """From the categories of a session's last views, padded in front, to the next view's category."""
+
+    def __init__(self, categories: int = CATEGORIES, attention: bool = True, hidden: int = 32) -> None:
+        super().__init__()
+        self.embedding = nn.Embedding(categories, hidden // 2, padding_idx=PADDING)
+        self.lstm = nn.LSTM(hidden // 2, hidden, batch_first=True)
+        self.dropout = nn.Dropout(0.1)
+        self.attention = (
+            nn.Sequential(nn.Linear(hidden, hidden), nn.Tanh(), nn.Linear(hidden, 1)) if attention else None
+        )
+        self.output = nn.Linear(hidden, categories)
+
+    def forward(self, history: Tensor) -> tuple[Tensor, Tensor]:
+        """Return the logits, and the weight given to each view."""
+        states = self.dropout(self.lstm(self.embedding(history))[0])
+        if self.attention:
+            weights = self.attention(states).squeeze(2).masked_fill(history == PADDING, _NEVER).softmax(1)
+        else:
+            weights = functional.pad(torch.ones_like(states[:, :1, 0]), (history.shape[1] - 1, 0))
+        return self.output((weights.unsqueeze(2) * states).sum(1)), weights
+
+
+class Standardising(nn.Linear):
+    """A layer that first standardises its inputs. Once exported, that is part of its weights."""
+
+    mean: Tensor
+    spread: Tensor
+
+    def __init__(self, sample: Tensor, outputs: int) -> None:
+        super().__init__(sample.shape[1], outputs)
+        self.register_buffer("mean", sample.mean(0))
+        # The floor keeps a feature that hardly varied in training from overwhelming the rest later.
+        self.register_buffer("spread", sample.std(0, correction=0).clamp(min=0.3))
+
+    def forward(self, input: Tensor) -> Tensor:
+        weight = self.weight / self.spread
+        return functional.linear(input, weight, self.bias - (weight * self.mean).sum(1))
+
+
+class Ranker(nn.Module):
+    """Gives a logit to each candidate, and a last one to "none of these, or the visitor leaves"."""
+
+    def __init__(self, candidates: Tensor, context: Tensor, wide: int = 64, narrow: int = 32) -> None:
+        """The tensors are samples of the features' logarithms."""
+        super().__init__()
+        self.context = nn.Sequential(Standardising(context, wide), nn.ReLU())
+        self.context_for_candidates = nn.Linear(wide, wide, bias=False)
+        self.first = Standardising(candidates, wide)
+        self.expected = nn.Linear(1, narrow, bias=False)
+        self.second = nn.Linear(wide, narrow)
+        self.field = nn.Sequential(nn.Linear(2 * wide, wide), nn.ReLU())
+        self.field_for_candidates = nn.Linear(wide, narrow + 1)
+        self.last = nn.Linear(narrow, 1)
+
+    def forward(self, candidates: Tensor, context: Tensor, expected: Tensor) -> Tensor:
+        """`expected` is the log of the LSTM's chance for each candidate's category."""
+        prior = candidates[:, :, 0]
+        situation = self.context(context)
+        hidden = (self.first(candidates) + self.context_for_candidates(situation).unsqueeze(1)).relu()
+        # What the likeliest rivals look like.
+        rivals = prior.softmax(1).unsqueeze(1).bmm(hidden).squeeze(1)
+        field = self.field_for_candidates(self.field(torch.cat([situation, rivals], 1)))
+        hidden = self.second(hidden) + field[:, None, 1:] + self.expected(expected.unsqueeze(2))
+        logits = self.last(hidden.relu()).squeeze(2) + prior
+        return torch.cat([logits.masked_fill(prior == 0, _NEVER), field[:, :1] + 6], 1)
+
+
+class Network(nn.Module):
+    """The graph that is exported. Its inputs are a description's, and its outputs an answer's."""
+
+    def __init__(self, lstm: CategoryLstm, ranker: Ranker) -> None:
+        super().__init__()
+        self.lstm, self.ranker = lstm, ranker
+
+    def forward(
+        self, candidates: Tensor, context: Tensor, history: Tensor, categories: Tensor
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        logits, attention = self.lstm(history)
+        expected = logits.log_softmax(1).gather(1, categories)
+        ranked = self.ranker((candidates + 1).log(), (context + 1).log(), expected)
+        return ranked.softmax(1)[:, :-1], logits.softmax(1), attention
