@@ -90,7 +90,7 @@ class Sender:
                 self._producer.poll(0.02)
                 self.check()
             except KafkaException as error:
-                raise _undelivered(f"{topic}: {error.args[0].str()}") from None
+                raise Undelivered(f"{topic}: {error.args[0].str()}") from None
             else:
                 return
 
@@ -98,7 +98,7 @@ class Sender:
         """Raise if a message has failed so far."""
         self._producer.poll(0)
         if self._failure:
-            raise _undelivered(self._failure)
+            raise Undelivered(self._failure)
 
     def flush(self) -> None:
         """Return once the broker has every message."""
@@ -110,7 +110,10 @@ class Sender:
         self._failure = self._failure or f"{message.topic()}: {error.str()}"
 
 
-def _undelivered(failure: str) -> NexturlError:
-    return NexturlError(
-        f"Kafka did not take a message for {failure}. Check the broker and the topic with `nexturl doctor`."
-    )
+class Undelivered(NexturlError):
+    """Later messages may have failed too: stop sending."""
+
+    def __init__(self, failure: str) -> None:
+        super().__init__(
+            f"Kafka did not take a message for {failure}. Check the broker and the topic with `nexturl doctor`."
+        )

@@ -4,10 +4,12 @@ from collections.abc import Sequence
 
 from pydantic import SecretStr
 
-from nexturl.clients import Sender
+from nexturl.clients import Sender, Undelivered
+from nexturl.errors import NexturlError
+from nexturl.logs.files import STANDARD_INPUT
 from nexturl.logs.reader import LogReader
 from nexturl.logs.request import Skip, Unreadable
-from nexturl.logs.tally import Tally
+from nexturl.logs.tally import Tally, counted
 from nexturl.records import PageView
 from nexturl.settings.kafka import KafkaSettings
 from nexturl.settings.logs import LogSettings
@@ -19,21 +21,35 @@ _ROUTING_KEY = SecretStr("nexturl produce")
 
 
 def produce(kafka: KafkaSettings, paths: Sequence[str], settings: LogSettings) -> Tally:
-    """Return once Kafka has every line. An interrupt ends the input early, and what was read is delivered."""
+    """Return once Kafka has every line. However the input ends, what was read is delivered."""
     try:
         topic = find_topic(kafka, kafka.topics.raw).name
     except MissingTopic:
         topic = prepare_topics(kafka)[kafka.topics.raw].name
     sender = Sender(kafka)
     log = LogReader(paths, settings.model_copy(update={"pseudonym_key": _ROUTING_KEY}))
+    sent = 0
     try:
         for _, _, data, _, outcome in log.outcomes():
             if outcome not in (Skip.BLANK, Skip.HEADER):
                 sender.send(topic, data, _key(outcome))
+                sent += 1
                 sender.check()
-    finally:
+    except KeyboardInterrupt:
         sender.flush()
+        if list(paths) != [STANDARD_INPUT]:  # a live pipe has no other end
+            raise NexturlError(f"Interrupted. {_so_far(sent)}") from None
+    except NexturlError as error:
+        if not sent or isinstance(error, Undelivered):
+            raise
+        sender.flush()
+        raise NexturlError(f"{error}\n{_so_far(sent)}") from None
+    sender.flush()
     return log.tally
+
+
+def _so_far(sent: int) -> str:
+    return f"Kafka has the {counted(sent, 'line')} read so far."
 
 
 def _key(outcome: PageView | Skip | Unreadable) -> bytes | None:

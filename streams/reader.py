@@ -54,7 +54,7 @@ class TopicReader:
         self._consumer.close()
 
     def poll(self, timeout: float = 0.1) -> list[Message]:
-        """Return what has arrived, waiting only while there is nothing."""
+        """Return what has arrived, waiting only while there is nothing. Rides out a broker's restart."""
         with self._explained():
             first = self._consumer.poll(timeout)
             events = [] if first is None else [first, *self._consumer.consume(_BATCH, 0)]
@@ -68,6 +68,9 @@ class TopicReader:
                 elif error.code() not in _PASSING:
                     raise KafkaException(error)
         if messages:
+            self._heard = time.monotonic()
+        elif time.monotonic() - self._heard > REQUEST_TIMEOUT_S:
+            self.ends()  # raises if the silence is due to the broker's absence
             self._heard = time.monotonic()
         return messages
 
@@ -87,13 +90,6 @@ class TopicReader:
                 if offset + 1 >= ends[partition]:
                     unfinished.discard(partition)
             unfinished -= self.at_end
-            self.check_broker()
-
-    def check_broker(self) -> None:
-        """Raise if a long silence is due to the broker's absence, which `poll` would wait out."""
-        if time.monotonic() - self._heard > REQUEST_TIMEOUT_S:
-            self.ends()
-            self._heard = time.monotonic()
 
     def ends(self) -> dict[int, int]:
         """Ask for each partition's next offset."""

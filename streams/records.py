@@ -78,7 +78,6 @@ class RecordReader:
         ends = self._reader.ends()
         while not self._is_past(ends):
             yield from self.poll()
-            self._reader.check_broker()
 
     def lag(self) -> int:
         return sum(max(self._reader.last_known_end(p) - offset, 0) for p, offset in self.offsets.items())

@@ -13,7 +13,7 @@ PUBLISHED = Gauge(
     registry=METRICS,
 )
 GENERATION_SIZE = Gauge(
-    "nexturl_refresh_generation_bytes", "The size of the last generation published.", registry=METRICS
+    "nexturl_refresh_generation_bytes", "The size of the current generation.", registry=METRICS
 )
 DURATION = Histogram(
     "nexturl_refresh_duration_seconds",

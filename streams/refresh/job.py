@@ -13,7 +13,7 @@ from schemas.framing import UnreadableMessage
 from schemas.generations import Pointer
 from streams.generations import GenerationTopic, Overtaken
 from streams.records import RecordReader
-from streams.refresh.promotions import Promotions
+from streams.refresh.promotions import Promotions, promoted
 from streams.refresh.schedule import Schedule
 from streams.topics import Topic, prepare_topics
 
@@ -35,7 +35,7 @@ class RefreshJob:
             try:
                 self._resume()
             except Overtaken:
-                note("Another refresh job has published. Resuming from its generation; run only one.")
+                note("Another refresh job has published, and its generation stands. One job is enough.")
 
     def stop(self) -> None:
         """Make `run` publish what it has learnt, and return. Safe in a signal handler."""
@@ -54,15 +54,12 @@ class RefreshJob:
         model = self._promotions.at_start(generation.model)
         if model is None:
             note("There is no model yet, so generations serve the fixed blend of counts.")
-        elif pointer is None:
-            generation = model.generation
-        learner = Learner(model, generation)
         with self._open(topic, pointer) as records:
+            learner = Learner(model, generation)
+            if generation.model != (model.id if model else ""):
+                learner = promoted(learner, model)
+                _publish(generations, learner.generation, records)
             self._reading = True
-            if model and pointer is None:
-                _publish(generations, generation, records)
-            elif generation.model != (model.id if model else ""):
-                _publish(generations, learner.refresh(), records)
             self._learn(learner, records, generations)
 
     def _open(self, topic: Topic, pointer: Pointer | None) -> RecordReader:
@@ -86,7 +83,8 @@ class RefreshJob:
             if now - checked_at > _MODEL_CHECK_S:
                 checked_at = now
                 if model := self._promotions.successor(learner.generation.model):
-                    _publish(generations, learner.adopt(model), records)
+                    learner = promoted(learner, model)
+                    _publish(generations, learner.generation, records)
             if learner.pending and schedule.is_time(now, due=(due := learner.due)):
                 with metrics.DURATION.time():
                     _publish(generations, learner.refresh(), records)
@@ -98,7 +96,7 @@ class RefreshJob:
 def _published(generations: GenerationTopic) -> tuple[Pointer | None, Generation]:
     try:
         if current := generations.load():
-            metrics.PUBLISHED.set(current[0].published)
+            _measure(current[0])
             return current
     except UnreadableMessage as reason:
         note(f"The published generation is damaged, and will be replaced: {reason}.")
@@ -107,7 +105,11 @@ def _published(generations: GenerationTopic) -> tuple[Pointer | None, Generation
 
 def _publish(generations: GenerationTopic, generation: Generation, records: RecordReader) -> None:
     pointer = generations.publish(generation, records.topic.id, records.offsets)
-    metrics.PUBLISHED.set(pointer.published)
-    metrics.GENERATION_SIZE.set(pointer.size)
+    _measure(pointer)
     model = f"the model {pointer.model}" if pointer.model else "no model"
     note(f"Published generation {pointer.number} for {model} ({pointer.size / 1e6:.1f} MB).")
+
+
+def _measure(pointer: Pointer) -> None:
+    metrics.PUBLISHED.set(pointer.published)
+    metrics.GENERATION_SIZE.set(pointer.size)

@@ -1,13 +1,34 @@
 """Follows the model that --model names, as it is retrained, promoted or rolled back."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from nexturl.console import note
+from nexturl.engine.generation import Generation
+from nexturl.engine.learner import Learner
 from nexturl.engine.manifest import FILES, MANIFEST, Manifest
 from nexturl.engine.model import Model
+from nexturl.engine.recipe import Recipe
 from nexturl.engine.store import ModelStore, find_model
+from nexturl.engine.vocabulary import LASTING
 from nexturl.errors import NexturlError
 from nexturl.monitoring import refresh as metrics
+
+
+def promoted(learner: Learner, model: Model | None) -> Learner:
+    """Return a learner whose generation is for that model, and keeps what has been counted.
+
+    Only a deployment's first model brings its own counts, and only if they rest on more views.
+    """
+    before = learner.generation
+    counted = learner.adopt(model or Recipe())
+    if model and not before.model and _views(model.generation) > _views(counted):
+        return Learner(model, replace(model.generation, number=before.number + model.generation.number))
+    return learner
+
+
+def _views(generation: Generation) -> float:
+    return float(generation.site.vocabulary.heat[:, LASTING].sum())
 
 
 class Promotions:

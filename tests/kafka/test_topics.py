@@ -8,7 +8,7 @@ from nexturl.errors import NexturlError
 from nexturl.settings.kafka import KafkaSettings
 from streams.fingerprints import claim_fingerprint, deployed_fingerprint, release_fingerprint
 from streams.topics import find_topic, prepare_topics, topic_faults
-from tests.kafka.support import eventually
+from tests.workers import wait_until
 
 
 @pytest.fixture
@@ -37,14 +37,14 @@ def test_wrong_partition_counts_are_refused_with_both_numbers(kafka):
     admin, unset = connect(kafka), kafka.model_copy(update={"partitions": None})
     assert topic_faults(unset) == []
     admin.create_partitions([NewPartitions(kafka.topics.records, 3)])[kafka.topics.records].result()
-    (fault,) = eventually(lambda: topic_faults(unset))
+    (fault,) = wait_until(lambda: topic_faults(unset))
     assert "records has the wrong number of partitions: expected 2, found 3" in fault
 
 
 def test_a_changelog_that_would_forget_is_refused_before_anything_is_created(bare):
     admin = connect(bare)
     admin.create_topics([NewTopic(bare.topics.windows, 1)])[bare.topics.windows].result()
-    eventually(lambda: len(topic_faults(bare)) == 2)
+    wait_until(lambda: len(topic_faults(bare)) == 2)
     with pytest.raises(NexturlError, match=r"expected cleanup\.policy=compact, found delete"):
         prepare_topics(bare)
     with pytest.raises(NexturlError, match="has no topic"):
@@ -59,7 +59,7 @@ def test_too_many_replicas_are_refused(bare):
 def test_a_recreated_topic_is_a_new_source(kafka):
     admin, before = connect(kafka), find_topic(kafka, kafka.topics.raw)
     admin.delete_topics([before.name])[before.name].result()
-    eventually(lambda: topic_faults(kafka))
+    wait_until(lambda: topic_faults(kafka))
     after = prepare_topics(kafka)[before.name]
     assert len({topic.source(partition) for topic in (before, after) for partition in (0, 1)}) == 4
 
