@@ -115,5 +115,6 @@ class Undelivered(NexturlError):
 
     def __init__(self, failure: str) -> None:
         super().__init__(
-            f"Kafka did not take a message for {failure}. Check the broker and the topic with `nexturl doctor`."
+            f"Kafka did not take a message for {failure}. "
+            "Check the broker and the topic with `nexturl doctor`."
         )

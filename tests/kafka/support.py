@@ -1,6 +1,5 @@
 import subprocess
 import sys
-import time
 from contextlib import contextmanager
 from types import SimpleNamespace
 
@@ -11,15 +10,6 @@ from schemas.records import RecordCodec
 from streams.reader import TopicReader
 from streams.topics import find_topic
 from tests.support import ROOT
-
-
-def eventually(condition, timeout=120):
-    """Return the condition's first true value."""
-    deadline = time.monotonic() + timeout
-    while not (value := condition()):
-        assert time.monotonic() < deadline, "the condition never held"
-        time.sleep(0.05)
-    return value
 
 
 def predictions_for(views, url="/next", score=0.75):

@@ -1,0 +1,68 @@
+"""How the refresh job and retraining read the log-record topic."""
+
+import time
+from collections import Counter
+from itertools import pairwise
+
+import pytest
+
+from nexturl.records import PageView
+from streams.records import RecordReader, read_records
+from streams.topics import find_topic
+from tests.kafka.refreshing import visits
+from tests.kafka.support import messages, send_records
+from tests.workers import wait_until
+
+
+def reader(kafka, **options):
+    return RecordReader(kafka, find_topic(kafka, kafka.topics.records), **options)
+
+
+def test_a_backlog_is_merged_by_time_and_never_held_whole(kafka, monkeypatch):
+    monkeypatch.setattr("streams.records._WAITING_BLOCKS", 32)
+    monkeypatch.setattr("streams.reader._BATCH", 256)
+    views = [PageView(f"user-{second % 50}", second, f"/{second}") for second in range(30_000)]
+    # Half of the users come a day late, so that one partition has to wait for the other.
+    send_records(kafka, views[:50])
+    late = {m.key().decode() for m in messages(kafka, kafka.topics.records) if m.partition() == 1}
+    views[50:] = [view._replace(time=view.time + 86400 * (view.user in late)) for view in views[50:]]
+    send_records(kafka, views[50:])
+
+    with reader(kafka) as records:
+        decode, decoded, found, most_held = records._decode, 0, [], 0
+
+        def counting_decode(partition, block):
+            nonlocal decoded
+            decoded += len(block)
+            return decode(partition, block)
+
+        monkeypatch.setattr(records, "_decode", counting_decode)
+        for record in records.to_end():
+            found.append(record)
+            most_held = max(most_held, decoded - len(found))
+        assert sum(records.offsets.values()) == len(views)
+        assert records.lag() == 0
+
+    assert sorted(view[:3] for view in found) == sorted(view[:3] for view in views)
+    assert most_held < 3000
+    assert all(before.time < after.time + 500 for before, after in pairwise(found[200:]))
+
+
+@pytest.mark.parametrize("share", [0.1, 0.5, 0.8])
+def test_a_sample_is_of_whole_users(kafka, share):
+    send_records(kafka, visits("user", 2000, "/a", "/b", "/c"))
+    with reader(kafka, share=share) as records:
+        views = Counter(record.user for record in records.to_end())
+        assert len(records.offsets) == (1 if share <= 0.5 else 2)
+    assert set(views.values()) == {3}
+    assert len(views) / 2000 == pytest.approx(share, abs=0.03)
+
+
+def test_reading_can_start_at_a_time_of_writing(kafka):
+    send_records(kafka, visits("old", 5, "/old"))
+    newest_ms = max(message.timestamp()[1] for message in messages(kafka, kafka.topics.records))
+    since = newest_ms / 1000 + 0.002
+    assert list(read_records(kafka, since)) == []
+    wait_until(lambda: time.time() > since)
+    send_records(kafka, visits("new", 5, "/new"))
+    assert [record.url for record in read_records(kafka, since)] == ["/new"] * 5
