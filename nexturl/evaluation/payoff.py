@@ -10,7 +10,8 @@ from nexturl.evaluation.payoff_warmers import ByPolicy, ByPopularity
 from nexturl.hazards import hazard
 from nexturl.records import PageView
 from nexturl.settings.warmer import PayoffSettings, PolicySettings
-from nexturl.warmer.demand import MOST_PAGES, Candidates, Demand
+from nexturl.warmer.demand import Candidates, Demand
+from nexturl.warmer.recent import MOST_PAGES
 
 _BUDGETS = (0.02, 0.05, 0.1, 0.25, 0.5)
 _POPULAR_COUNTS = (1, 2, 3, 5, 7, 10, 14, 20, 28, 40, 60, 100, 200)

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from nexturl.records import PageView
-from nexturl.warmer.demand import MOST_PAGES
+from nexturl.warmer.recent import MOST_PAGES
 
 _MOST_COPIES = 500_000
 _ASSUMED_BYTES = 30_000.0  # of a page, in a log with no sizes

@@ -33,8 +33,8 @@ class Budget:
     def earn(self, now: float) -> None:
         """Credit a view that would have missed with no warming."""
         self._hourly_misses.add(1, self._clock.advance(now))
-        # Chance moves the balance by about the square root of the traffic.
-        self._reserve = _SMALLEST_RESERVE + math.sqrt(self._hourly_misses.value)
+        # Chance moves the balance by about the square root of what is spent.
+        self._reserve = _SMALLEST_RESERVE + math.sqrt(self._share * self._hourly_misses.value)
         # What goes unspent for long is lost, or a quiet week would pay for a burst.
         self.balance = min(self.balance + 1 + self._share, _MOST_RESERVES * self._reserve)
         level = self._level - self._surplus * self._share / (2 * self._reserve)

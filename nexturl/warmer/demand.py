@@ -12,11 +12,10 @@ from nexturl.records import PageView
 from nexturl.settings.warmer import PolicySettings
 from nexturl.warmer.answers import Answer
 from nexturl.warmer.fading import Fading, SteadyClock
-from nexturl.warmer.recent import Recent
+from nexturl.warmer.recent import MOST_PAGES, Recent
 from nexturl.warmer.refusals import Refusal
 from nexturl.warmer.targets import AllowList
 
-MOST_PAGES = 100_000
 _MOST_USERS = 100_000
 _REMEMBER_S = 6 * 3600.0
 
@@ -80,7 +79,7 @@ class Demand:
             page.visitors = max(page.visitors, visitors)
             if not fetchable and not page.refusal:
                 page.refusal = Refusal.NOT_FETCHABLE
-            odds = score / (1 - min(score, _SUREST))
+            odds = score / (1 - min(score, _SUREST)) if 0 <= score <= 1 else 0.0
             page.expected.add(odds, steady)
             latest.append((page, odds, steady))
         return [self._offer(page, now) for page, _, _ in latest]

@@ -31,7 +31,7 @@ class Planner:
             self.policy.refusals[Refusal.REPEATED if repeated else Refusal.EXPIRED] += len(candidates)
             return []
         view = PageView(message["user"], message["time"], message["url"])
-        offers = self._demand.observe(view, [c for c in candidates if 0 <= c[1] <= 1], now)
+        offers = self._demand.observe(view, candidates, now)
         if veto:
             self.policy.refusals[veto] += len(offers)
             return []

@@ -4,6 +4,8 @@ from collections import OrderedDict
 from collections.abc import Callable
 from typing import Generic, TypeVar
 
+MOST_PAGES = 100_000
+
 Key = TypeVar("Key")
 Value = TypeVar("Value")
 

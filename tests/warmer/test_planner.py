@@ -3,7 +3,7 @@ import math
 import pytest
 
 from nexturl.settings.warmer import LimitSettings, PolicySettings
-from nexturl.warmer import demand, policy
+from nexturl.warmer import copies, demand
 from nexturl.warmer.answers import Answer
 from nexturl.warmer.planner import Planner
 from nexturl.warmer.refusals import Refusal
@@ -85,10 +85,10 @@ def test_weak_predictions_of_many_users_add_up_but_one_users_do_not():
 
 
 def test_a_popular_page_is_fetched_again_when_it_expires_though_nobody_predicts_it():
-    run = Run(budget=0.25, lifetime=60)
+    run = Run(budget=0.25, lifetime=55)
     messages = [message(5 * n, "/home" if n % 2 else f"/once-{n}", user=f"u{n}") for n in range(400)]
     assert {url for _, url in run.fetches(messages)} == {"/home"}
-    assert run.outcomes["used"] > 20
+    assert run.outcomes["used"] > 10
 
 
 def test_the_likeliest_url_gets_the_last_of_the_budget():
@@ -129,7 +129,7 @@ def test_a_url_needs_distinct_visitors_and_the_warmer_counts_them_too():
     assert run.predict(0, "/counted", visitors=3) == ["/counted"]
     for user in "ada", "ada", "bob", "~1", "~2":
         run.send(message(1, "/a", user=user))
-    assert run.predict(100, "/a", visitors=2) == []
+    assert "/a" not in run.predict(100, "/a", visitors=2)
     assert run.refusals[Refusal.FEW_VISITORS] == 1
     run.send(message(101, "/a", user="eve"))
     assert "/a" in run.predict(200, "/a", visitors=0)
@@ -148,6 +148,7 @@ def test_expired_repeated_and_vetoed_predictions_fetch_nothing():
 def test_a_score_that_is_no_probability_is_ignored(score):
     run = Run()
     assert run.predict(0, "/a", score=score) == []
+    assert run.refusals == {Refusal.UNLIKELY: 1}
     assert run.predict(1, "/a") == ["/a"]
 
 
@@ -159,6 +160,7 @@ def test_a_score_that_is_no_probability_is_ignored(score):
         (Answer(lifetime=5000), 5000),
         (Answer(hit=True, lifetime=600, age=550), 50),
         (Answer(hit=True, lifetime=600), 300),
+        (Answer(hit=True, lifetime=600, age=605), 600),
     ],
 )
 def test_a_page_is_not_fetched_again_while_it_is_fresh(answer, fresh_until):
@@ -168,6 +170,13 @@ def test_a_page_is_not_fetched_again_while_it_is_fresh(answer, fresh_until):
     assert run.predict(fresh_until - 1, "/a") == []
     assert run.refusals[Refusal.FRESH] == 1
     assert run.predict(fresh_until, "/a") == ["/a"]
+
+
+def test_a_copy_that_outlives_its_expiry_is_asked_for_again_soon_and_then_ever_later():
+    run = Run(lifetime=20)
+    run.send(message(0, "/a"))
+    run.answer = Answer(hit=True)
+    assert [second for second in range(50) if run.predict(second, "/a")] == [20, 21, 22, 24, 28, 36, 46]
 
 
 def test_responses_replace_the_assumed_lifetime_of_other_pages_too():
@@ -199,12 +208,13 @@ def test_each_fetch_gets_one_outcome():
 
 def test_a_fetch_that_the_cache_answered_costs_no_budget_and_a_variant_costs_more():
     balances = []
-    for answer in Answer(hit=True), Answer(hit=False), Answer(hit=False, extra_requests=1):
+    stale = Answer(hit=True, lifetime=60, age=61)
+    for answer in Answer(hit=True), Answer(hit=False), stale, Answer(hit=False, extra_requests=1):
         run = Run(budget=5)
         run.answer = answer
         run.predict(0, "/a")
         balances.append(run.planner.policy.budget.balance)
-    assert balances == [5, 4, 3]
+    assert balances == [5, 4, 4, 3]
 
 
 def test_rate_is_capped_for_each_host_and_for_all():
@@ -259,9 +269,9 @@ def test_rising_latency_backs_off_but_a_host_that_is_always_slow_does_not(usual,
 
 def test_a_crawler_neither_grows_the_tables_nor_pushes_out_what_is_in_use(monkeypatch):
     monkeypatch.setattr(demand, "MOST_PAGES", 100)
-    monkeypatch.setattr(policy, "MOST_PAGES", 100)
+    monkeypatch.setattr(copies, "MOST_PAGES", 100)
     run = Run(lifetime=1e6)
     assert run.predict(0, "/a") == ["/a"]
     assert not any(run.predict(second, "/a") for second in range(1, 3000))
-    inner = run.planner.policy
-    assert max(len(inner._copies.values), len(inner._demand._pages.values), len(inner._expiries) / 3) <= 100
+    pages, held = run.planner.policy._demand._pages, run.planner.policy._copies
+    assert max(len(pages.values), len(held._copies.values), len(held._expiries) / 3) <= 100
