@@ -1,0 +1,24 @@
+"""Models of the public logs, trained with the default settings and shared by the benchmarks."""
+
+import hashlib
+import subprocess
+import sys
+from pathlib import Path
+
+from benchmarks.data import shared
+from nexturl.places import cache_directory
+from tests.support import ROOT
+
+
+def trained(log: str) -> Path:
+    """The model of `nasa` or `bu`'s training part. It is trained again when the code that makes it changes."""
+    digest = hashlib.sha256()
+    for package in "nexturl/engine", "training":
+        for source in sorted((ROOT / package).glob("*.py")):
+            digest.update(source.read_bytes())
+    directory = cache_directory() / "benchmarks" / f"{log}-{digest.hexdigest()[:16]}"
+    if not directory.exists():
+        directory.parent.mkdir(parents=True, exist_ok=True)
+        train = ["train", shared(f"data/{log}.train.log.xz"), "--out", directory]
+        subprocess.run([sys.executable, "-m", "nexturl", *train], cwd=ROOT, stdout=sys.stderr, check=True)
+    return directory
