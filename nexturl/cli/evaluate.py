@@ -32,7 +32,7 @@ Paths = Sequence[str]
 @click.option("--test", "test_paths", metavar="LOG", multiple=True, help="Score on this log, unsplit.")
 @click.option(
     "--test-share",
-    type=click.FloatRange(0.01, 0.99),
+    type=float,
     metavar="SHARE",
     help=f"The latest share of LOG's page views, which is scored.  [default: {TEST_SHARE}]",
 )
@@ -94,8 +94,10 @@ def _check_usage(paths: Paths, train: Paths, test: Paths, share: float | None, m
         raise click.UsageError("Give either LOG, or --train and --test. Repeat a flag for each further file.")
     if not paths and not (test and (train or model)):
         raise click.UsageError("Give a LOG to split by time, or --test with --train or --model.")
-    if share and not paths:
+    if share is not None and not paths:
         raise click.UsageError("--test-share splits LOG, so it does not go with --test.")
+    if share is not None and not 0 < share < 1:
+        raise click.UsageError(f"--test-share is {share:g}. Give a share between 0 and 1, such as 0.2.")
     if "-" in train and "-" in test:
         raise click.UsageError("Standard input can be only one of --train and --test.")
 

@@ -7,7 +7,6 @@ from contextlib import contextmanager
 from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import PercentFormatter
 
 from nexturl.evaluation.payoff_verdict import Payoff, Point
 from nexturl.evaluation.results import Evaluation
@@ -32,8 +31,8 @@ def misses_saved(payoff: Payoff, cost: Callable[[Point], float | None], cost_nam
             ring = cost(payoff.best) or 0.0, payoff.best.misses_saved
             axes.plot(*ring, "o", color=_DEFAULT, markersize=13, fillstyle="none", label="recommended")
         axes.set(xlabel=cost_name, ylabel="visitors' misses saved")
-        axes.xaxis.set_major_formatter(PercentFormatter(1))
-        axes.yaxis.set_major_formatter(PercentFormatter(1))
+        axes.xaxis.set_major_formatter(_percent)
+        axes.yaxis.set_major_formatter(_percent)
         axes.legend(loc="best")
     return svg.getvalue()
 
@@ -66,7 +65,7 @@ def hits(evaluation: Evaluation) -> str:
                 lows, highs = zip(*bounds, strict=True)
                 axes.fill_between(HIT_DEPTHS, lows, highs, color=colour, alpha=0.15, linewidth=0)
         axes.set(xlabel="URLs predicted", ylabel="next page among them", xticks=HIT_DEPTHS, ylim=(0, None))
-        axes.yaxis.set_major_formatter(PercentFormatter(1))
+        axes.yaxis.set_major_formatter(_percent)
         axes.legend(loc="lower right")
     return svg.getvalue()
 
@@ -80,10 +79,14 @@ def calibration(bins: list[CalibrationBin]) -> str:
             [b.claimed for b in bins], [b.observed for b in bins], areas, _DEFAULT, alpha=0.8, zorder=3
         )
         axes.set(xlabel="score of the first URL", ylabel="how often it came next")
-        axes.xaxis.set_major_formatter(PercentFormatter(1))
-        axes.yaxis.set_major_formatter(PercentFormatter(1))
+        axes.xaxis.set_major_formatter(_percent)
+        axes.yaxis.set_major_formatter(_percent)
         axes.legend(loc="upper left")
     return svg.getvalue()
+
+
+def _percent(share: float, _position: int) -> str:
+    return f"{round(100 * share, 6) + 0.0:g}%"
 
 
 def _colour(evaluation: Evaluation, method: str) -> str:

@@ -1,0 +1,1 @@
+"""The experiments of the LAR and SRA papers, on public data."""

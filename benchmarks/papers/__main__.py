@@ -1,0 +1,33 @@
+"""Prints the tables of docs/benchmarks/papers.md."""
+
+import time
+from importlib import import_module
+
+import click
+
+from nexturl.console import note
+
+PARTS = {
+    "categories": "benchmarks.papers.categories",
+    "clusters": "benchmarks.papers.clusters",
+    "automata": "benchmarks.papers.automata",
+    "ablation": "benchmarks.ablation",
+}
+
+
+@click.command()
+@click.argument("parts", nargs=-1, type=click.Choice(list(PARTS)))
+def main(parts: tuple[str, ...]) -> None:
+    """Run the papers' experiments: all of them, or the parts named.
+
+    `categories` gives LAR's tables 1 to 3, `clusters` its table 4, and `automata` SRA's hit ratio against
+    sessions learnt. `ablation` trains the blend with each source left out in turn, and takes the longest.
+    """
+    for part in parts or PARTS:
+        start = time.process_time()
+        import_module(PARTS[part]).main()
+        note(f"{part} took {time.process_time() - start:.0f} CPU seconds.")
+
+
+if __name__ == "__main__":
+    main()

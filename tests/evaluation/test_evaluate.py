@@ -1,0 +1,118 @@
+import json
+import sys
+
+import pytest
+from click.testing import CliRunner
+
+from nexturl.cli import main
+from tests.evaluation import yardstick
+
+METHODS = ["blend", "fixed", "lar", "sra"]
+BASELINES = [f"{name}-{mode}" for name in ("popularity", "markov", "ppm") for mode in ("frozen", "live")]
+
+
+def nexturl(*arguments, **options):
+    return CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False, **options)
+
+
+def evaluated(*arguments, **options):
+    result = nexturl("evaluate", "--json", *arguments, **options)
+    assert result.exit_code == 0, result.stderr
+    return json.loads(result.stdout)
+
+
+@pytest.fixture
+def files(parts, tmp_path):
+    return [
+        yardstick.write_log(views, tmp_path / name)
+        for views, name in zip(parts, ("train", "test"), strict=True)
+    ]
+
+
+@pytest.fixture
+def without_torch(monkeypatch):
+    monkeypatch.setitem(sys.modules, "torch", None)
+
+
+def test_its_figures_are_the_reference_scorers_on_what_train_and_predict_give(tmp_path):
+    train, test = (
+        yardstick.head("bu.train.log", 2500, tmp_path),
+        yardstick.head("bu.test.log", 2500, tmp_path),
+    )
+    model, predictions = tmp_path / "model", tmp_path / "predictions.jsonl"
+    assert nexturl("train", train, "--out", model).exit_code == 0
+    predictions.write_bytes(nexturl("predict", "--model", model, test).stdout_bytes)
+    [expected] = yardstick.run("score.py", test, predictions)
+
+    found = evaluated("--train", train, "--test", test)
+
+    figures = {name: figure["value"] for name, figure in found["methods"]["blend"]["figures"]["all"].items()}
+    figures["cases"] = found["samples"]["all"]["cases"]
+    assert {name: round(figures[name], 4) for name in expected} == expected
+    assert expected["mrr@10"] > 0.2
+
+
+def test_a_log_is_split_by_time_however_its_files_are_named(files, model_directory, model):
+    train, test = files
+    split = evaluated(test, train, "--test-share", 1 / 3, "--model", model_directory)
+    assert split == evaluated("--train", train, "--test", test, "--model", model_directory)
+    assert (split["version"], split["model"]) == (1, model.id)
+    assert list(split["methods"]) == METHODS + BASELINES
+    assert split["lead"]["method"] == "blend"
+
+
+def test_without_torch_it_reads_a_pipe_and_reports_the_other_methods(files, without_torch, tmp_path):
+    report, log = (
+        tmp_path / "report.html",
+        b"not a log line\n" + b"".join(file.read_bytes() for file in files),
+    )
+    result = nexturl("evaluate", "-", "--html", report, input=log)
+    assert result.exit_code == 0
+    assert "line 1:" in result.stderr
+    assert "Tested on 900 page views" in result.stdout
+    assert "nexturl (fixed)" in result.stdout
+    assert "nexturl[train]" in report.read_text()
+
+
+def test_a_model_alone_can_be_tested_with_a_warning(files, model_directory):
+    found = evaluated("--model", model_directory, "--test", files[1])
+    assert found["train"] is None
+    assert any("no training part" in caveat for caveat in found["caveats"])
+
+
+def test_the_cache_is_the_operators(files, without_torch):
+    usual = evaluated(*files)
+    ours = evaluated(*files, "--lifetime", 60, "--cache-size", "10KB", "--delay", 5, "--budget", 0.3)
+    assert ours["cache"] == {"size": 10_000, "lifetime": 60, "delay": 5}
+    assert ours["payoff"]["misses"] > usual["payoff"]["misses"]
+    assert 0.3 in [point["budget"] for point in ours["payoff"]["warming"]]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        ("", "Give a LOG"),
+        ("--train train", "Give a LOG"),
+        ("--test test", "--train or --model"),
+        ("train --test test", "either LOG"),
+        ("--train - --test -", "only one"),
+        ("--train train --test test --test-share 0.5", "does not go with --test"),
+        ("train --test-share 20", "between 0 and 1"),
+        ("train --test-share nan", "--test-share"),
+        ("absent", "absent"),
+        ("empty", "is empty"),
+        ("lonely", "nothing to score"),
+        ("train --model absent", "no model in absent"),
+        ("--html train test", "ends in .html"),
+        ("train --html absent/report.html", "directory does not exist"),
+    ],
+)
+def test_bad_input_gets_one_message_and_harms_nothing(arguments, words, files, parts, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "empty").touch()
+    yardstick.write_log([view._replace(user=f"u{n}") for n, view in enumerate(parts[1])], tmp_path / "lonely")
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    result = nexturl("evaluate", *arguments.split())
+    assert (result.exit_code > 0, result.stdout) == (True, "")
+    assert words in result.stderr.splitlines()[-1]
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
