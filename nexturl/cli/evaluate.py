@@ -110,7 +110,11 @@ def _parts(
         with split_by_time(_read(paths, logs), test_share) as parts:
             yield parts
     else:
-        with spooled(_read(train_paths, logs)) as train, spooled(_read(test_paths, logs)) as test:
+        # Each part in the order in which `train` and `predict` would take it.
+        with (
+            spooled(_read(train_paths, logs), by_time=True) as train,
+            spooled(_read(test_paths, logs)) as test,
+        ):
             yield train, test
 
 

@@ -1,15 +1,9 @@
 import pytest
 
-from nexturl.engine.model import Model
 from nexturl.evaluation import simulation
 from nexturl.records import PageView
 
 A_WEEK_LATER = simulation.START + 7 * 86_400
-
-
-@pytest.fixture(scope="session")
-def model(model_directory):
-    return Model.load(model_directory, "cpu")
 
 
 @pytest.fixture(scope="session")

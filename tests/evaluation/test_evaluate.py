@@ -39,6 +39,8 @@ def test_its_figures_are_the_reference_scorers_on_what_train_and_predict_give(tm
         yardstick.head("bu.train.log", 2500, tmp_path),
         yardstick.head("bu.test.log", 2500, tmp_path),
     )
+    lines = train.read_bytes().splitlines(keepends=True)
+    train.write_bytes(b"".join(lines[1000:] + lines[:1000]))  # as from `cat access.log access.log.1`
     model, predictions = tmp_path / "model", tmp_path / "predictions.jsonl"
     assert nexturl("train", train, "--out", model).exit_code == 0
     predictions.write_bytes(nexturl("predict", "--model", model, test).stdout_bytes)
