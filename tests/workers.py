@@ -8,12 +8,9 @@ import sys
 import time
 from pathlib import Path
 
-from confluent_kafka import ConsumerGroupTopicPartitions, TopicPartition
 from prometheus_client.parser import text_string_to_metric_families
 
-from nexturl.clients import connect
-from streams.reader import TopicReader
-from streams.topics import find_topic
+from streams.progress import Backlog
 from tests.brokers import environment
 from tests.support import ROOT
 
@@ -29,7 +26,7 @@ def wait_until(condition, what="the condition", workers=()):
             assert worker.running, f"A worker ended while waiting for {what}:\n{worker.log}"
         logs = "\n".join(worker.log for worker in workers)
         assert time.monotonic() < deadline, f"Gave up waiting for {what}.\n{logs}"
-        time.sleep(0.05)
+        time.sleep(0.1)
     return result
 
 
@@ -111,14 +108,6 @@ class Worker:
 
     def wait_until_caught_up(self):
         """Until all that the raw and log-record topics hold now has its predictions and state in Kafka."""
-        admin = connect(self.kafka)
         for topic in self.kafka.topics.raw, self.kafka.topics.records:
-            with TopicReader(self.kafka, find_topic(self.kafka, topic)) as reader:
-                ends = reader.ends()
-            self.wait_until(lambda t=topic, e=ends: self._has_committed(admin, t, e), f"the end of {topic}")
-
-    def _has_committed(self, admin, topic, ends):
-        group = f"{self.kafka.topic_prefix}-workers"
-        asked = ConsumerGroupTopicPartitions(group, [TopicPartition(topic, partition) for partition in ends])
-        committed = admin.list_consumer_group_offsets([asked])[group].result().topic_partitions
-        return all(max(offset.offset, 0) >= ends[offset.partition] for offset in committed)
+            backlog = Backlog(self.kafka, topic)
+            self.wait_until(lambda waiting=backlog: not waiting.size(), f"the end of {topic}")
