@@ -22,11 +22,10 @@ from rocksdict import Rdict
 
 
 class PullingApp(faust.App):
-    """An app whose consumer is there to be pulled from, and which has no producer or web server."""
+    """An app whose consumer is there to be pulled from, and which has no producer."""
 
     class BootStrategy(base.BootStrategy):
         enable_kafka_producer = False
-        enable_web = False
 
     def __init__(self, name: str, *, consumer_options: Mapping[str, Any], **settings: Any) -> None:
         super().__init__(name, TableManager=_Tables, GlobalTable=_GlobalTable, **settings)
@@ -76,7 +75,7 @@ class _Consumer(driver.Consumer):
 
 
 class _Tables(TableManager):
-    """Opens and closes the databases, and leaves recovery out."""
+    """Leaves recovery out."""
 
     async def on_start(self) -> None:
         await self._update_channels()
@@ -84,8 +83,7 @@ class _Tables(TableManager):
     async def on_rebalance(
         self, assigned: set[TP], revoked: set[TP], newly_assigned: set[TP], generation_id: int = 0
     ) -> None:
-        for table in self.values():
-            await table.on_rebalance(assigned, revoked, newly_assigned, generation_id)
+        """Faust would open every database now, while the group gets no heartbeat."""
 
 
 class _GlobalTable(faust.GlobalTable):

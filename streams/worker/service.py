@@ -1,6 +1,7 @@
 """Starts and stops a worker's parts with Faust's own services."""
 
 import asyncio
+import os
 from collections.abc import AsyncIterator, Mapping
 from contextlib import ExitStack
 from typing import Any, cast
@@ -44,11 +45,12 @@ class WorkerApp(PullingApp):
             table_standby_replicas=configuration.worker.standbys,
             topic_allow_declare=False,
             topic_disable_leader=True,
+            web_enabled=False,
             Worker=Process,
         )
         self._configuration = configuration
         self._resources = ExitStack()
-        self._draining = False
+        self._prepared = self._draining = False
         self.on_partitions_assigned.connect(self._take)
         self.on_partitions_revoked.connect(self._release)
 
@@ -57,12 +59,15 @@ class WorkerApp(PullingApp):
 
     async def on_first_start(self) -> None:
         with exit_on_error():
-            self._prepare()
+            await asyncio.to_thread(self._prepare)
+            self._prepared = True
             await super().on_first_start()
         relax_garbage_collection()
 
     async def stop(self) -> None:
         """Drain first, while the agents, the tables and the consumer still run."""
+        if not self._prepared:
+            os._exit(0)  # it holds nothing yet, and the first start compiles for a minute
         self._draining = True
         message = "Kafka did not answer in time for a clean stop. The next worker repeats the last second."
         deadline = self.loop.call_later(DRAIN_TIMEOUT_S, exit_at_once, message)
