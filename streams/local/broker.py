@@ -5,7 +5,6 @@ import logging
 import os
 import random
 import re
-import shutil
 import socket
 import subprocess
 import time
@@ -20,10 +19,10 @@ from confluent_kafka.admin import AdminClient
 
 from nexturl.errors import NexturlError
 from streams.local import jars
+from streams.local.java import find_java
+from streams.local.tether import Tethered
 
 _START_TIMEOUT_S = 180
-_OLDEST_JAVA = 17
-_INSTALL_JAVA = "Install one (Debian: apt install default-jre-headless; macOS: brew install openjdk)."
 
 # The quick compiler and the serial collector shorten the start-up on a small machine.
 _JVM_FLAGS = (
@@ -64,7 +63,7 @@ class LocalKafka:
         self._properties = properties or {}
         listeners = ("CONTROLLER", "PLAINTEXT", *protocols)
         self._ports = dict(zip(listeners, _free_ports(len(listeners)), strict=True))
-        self._processes: tuple[subprocess.Popen[bytes], subprocess.Popen[bytes]] | None = None
+        self._broker: Tethered | None = None
 
     def __enter__(self) -> Self:
         self.start()
@@ -79,7 +78,7 @@ class LocalKafka:
 
     @property
     def pid(self) -> int | None:
-        return self._processes[0].pid if self._processes else None
+        return self._broker.process.pid if self._broker else None
 
     def address_of(self, protocol: str) -> str:
         return f"127.0.0.1:{self._ports[protocol]}"
@@ -90,35 +89,25 @@ class LocalKafka:
         classpath = os.pathsep.join(map(str, jars.cached(jars.pinned_jars())))
         self._format_storage()
         command = [java, *_JVM_FLAGS, "-cp", classpath, "kafka.Kafka", str(self._write_properties())]
-        # However this process ends, the guard's input closes, and it kills its own group: the broker.
-        guard = subprocess.Popen(["sh", "-c", "read _; kill -9 0"], stdin=subprocess.PIPE, process_group=0)
-        with (self._directory / "broker.log").open("wb") as log:
-            broker = subprocess.Popen(
-                command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, process_group=guard.pid
-            )
-        self._processes = broker, guard
+        self._broker = Tethered(command, self._directory / "broker.log")
         try:
-            self._await_service(broker)
+            self._await_service(self._broker)
         except BaseException:
             self.kill()
             raise
 
     def stop(self) -> None:
         """Shut down cleanly, after which `start` is quickest."""
-        if self._processes:
-            broker, _ = self._processes
-            broker.terminate()
+        if self._broker:
+            self._broker.process.terminate()
             with suppress(subprocess.TimeoutExpired):
-                broker.wait(60)
+                self._broker.process.wait(60)
         self.kill()
 
     def kill(self) -> None:
-        if self._processes:
-            broker, guard = self._processes
-            guard.communicate()
-            broker.kill()
-            broker.wait()
-            self._processes = None
+        if self._broker:
+            self._broker.kill()
+            self._broker = None
 
     def _format_storage(self) -> None:
         """Write what `kafka-storage format` would, without the second JVM."""
@@ -143,33 +132,18 @@ class LocalKafka:
         path.write_text("".join(f"{name}={_escaped(value)}\n" for name, value in properties.items()))
         return path
 
-    def _await_service(self, broker: subprocess.Popen[bytes]) -> None:
+    def _await_service(self, broker: Tethered) -> None:
         silent = logging.Logger("silent", logging.CRITICAL + 1)
         admin = AdminClient(
             {"bootstrap.servers": self.address, "reconnect.backoff.max.ms": 200}, logger=silent
         )
         deadline = time.monotonic() + _START_TIMEOUT_S
-        while broker.poll() is None and time.monotonic() < deadline:
+        while broker.process.poll() is None and time.monotonic() < deadline:
             with suppress(KafkaException):
                 if admin.list_topics(timeout=1).brokers:
                     return
             time.sleep(0.05)
-        lines = (self._directory / "broker.log").read_text(errors="replace").splitlines()
-        causes = [line for line in lines if not line.startswith("\t")][-3:]
-        raise NexturlError("\n".join(["The local Kafka did not start. Its log ends:", *causes]))
-
-
-def find_java() -> str:
-    home = os.environ.get("JAVA_HOME")
-    java = (home and shutil.which("java", path=Path(home) / "bin")) or shutil.which("java")
-    banner = subprocess.run([java, "-version"], capture_output=True, text=True).stderr if java else ""
-    version = re.search(r'version "(?:1\.)?(\d+)', banner)
-    if not java or not version or int(version[1]) < _OLDEST_JAVA:
-        found = f"{java} is Java {version[1]}" if version else "none was found"
-        raise NexturlError(
-            f"The local Kafka needs a Java runtime, {_OLDEST_JAVA} or later, and {found}. {_INSTALL_JAVA}"
-        )
-    return java
+        raise NexturlError("\n".join(["The local Kafka did not start. Its log ends:", *broker.last_words()]))
 
 
 def _free_ports(count: int) -> list[int]:

@@ -2,9 +2,9 @@
 
 import time
 from collections import Counter
-from itertools import pairwise
 
 import pytest
+from aiokafka.partitioner import DefaultPartitioner
 
 from nexturl.records import PageView
 from streams.records import RecordReader, read_records
@@ -22,11 +22,11 @@ def test_a_backlog_is_merged_by_time_and_never_held_whole(kafka, monkeypatch):
     monkeypatch.setattr("streams.records._WAITING_BLOCKS", 32)
     monkeypatch.setattr("streams.reader._BATCH", 256)
     views = [PageView(f"user-{second % 50}", second, f"/{second}") for second in range(30_000)]
-    # Half of the users come a day late, so that one partition has to wait for the other.
-    send_records(kafka, views[:50])
-    late = {m.key().decode() for m in messages(kafka, kafka.topics.records) if m.partition() == 1}
-    views[50:] = [view._replace(time=view.time + 86400 * (view.user in late)) for view in views[50:]]
-    send_records(kafka, views[50:])
+    # One partition's views come a day later, so that it has to wait for the other.
+    partition_of = DefaultPartitioner()
+    days = {view.user: partition_of(view.user.encode(), [0, 1], [0, 1]) for view in views[:50]}
+    views = [view._replace(time=view.time + 86400 * days[view.user]) for view in views]
+    send_records(kafka, views)
 
     with reader(kafka) as records:
         decode, decoded, found, most_held = records._decode, 0, [], 0
@@ -43,9 +43,8 @@ def test_a_backlog_is_merged_by_time_and_never_held_whole(kafka, monkeypatch):
         assert sum(records.offsets.values()) == len(views)
         assert records.lag() == 0
 
-    assert sorted(view[:3] for view in found) == sorted(view[:3] for view in views)
+    assert [view[:3] for view in found] == sorted((view[:3] for view in views), key=lambda view: view[1])
     assert most_held < 3000
-    assert all(before.time < after.time + 500 for before, after in pairwise(found[200:]))
 
 
 @pytest.mark.parametrize("share", [0.1, 0.5, 0.8])
