@@ -58,10 +58,10 @@ class _User:
     bookmark: str
 
 
-class _Site:
+class Site:
     """A home page, an index for each section, and articles, some of which run over several pages."""
 
-    def __init__(self, sections: tuple[str, ...]) -> None:
+    def __init__(self, sections: tuple[str, ...] = SECTIONS) -> None:
         chance = random.Random(" ".join(sections))
         titles = [f"{adjective}-{noun}" for adjective in _ADJECTIVES for noun in _NOUNS]
         self.indexes = [f"/{section}/" for section in sections]
@@ -113,7 +113,7 @@ def requests(
 
     The site depends on `sections` alone, and its traffic on `seed`.
     """
-    for request in _traffic(_Site(sections), random.Random(seed), start, views_per_second):
+    for request in _traffic(Site(sections), random.Random(seed), start, views_per_second):
         if not request.embedded and (views := views - 1) < 0:
             return
         yield request
@@ -130,7 +130,7 @@ def write_log(path: Path, views: int = 20_000, **options: Any) -> Path:
     return path
 
 
-def _traffic(site: _Site, chance: random.Random, now: float, views_per_second: float) -> Iterator[Request]:
+def _traffic(site: Site, chance: random.Random, now: float, views_per_second: float) -> Iterator[Request]:
     pending: list[Request] = []
     away: list[tuple[float, int, _User]] = []
     for session in itertools.count():
@@ -148,14 +148,14 @@ def _traffic(site: _Site, chance: random.Random, now: float, views_per_second: f
             yield heapq.heappop(pending)
 
 
-def _new_user(site: _Site, chance: random.Random) -> _User:
+def _new_user(site: Site, chance: random.Random) -> _User:
     taste = chance.choice(site.indexes)
     bookmark = chance.choice((_HOME, taste, taste, chance.choice(site.articles[taste])))
     address = "10." + ".".join(str(chance.randrange(1, 255)) for _ in range(3))
     return _User(address, chance.choice(_AGENTS), taste, bookmark)
 
 
-def _session(site: _Site, user: _User, chance: random.Random, now: float) -> Iterator[Request]:
+def _session(site: Site, user: _User, chance: random.Random, now: float) -> Iterator[Request]:
     for step, (page, referrer) in enumerate(site.walk(user, chance)):
         yield Request(now, user.address, user.agent, page, referrer, site.sizes[page], embedded=False)
         if step == 0:

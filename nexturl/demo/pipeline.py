@@ -1,0 +1,105 @@
+"""A whole deployment on this machine, for as long as the demo runs: Kafka, a worker and the refresh job."""
+
+import os
+import sys
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from math import ceil
+from pathlib import Path
+
+from pydantic import SecretStr
+
+from nexturl.clients import Sender
+from nexturl.console import note, progress
+from nexturl.engine.predictions import Candidate, Prediction
+from nexturl.errors import NexturlError
+from nexturl.records import PageView
+from nexturl.settings.base import Settings
+from nexturl.settings.kafka import KafkaSettings
+from streams.local import LocalKafka
+from streams.local.tether import Tethered
+from streams.progress import Backlog
+from streams.tail import read_predictions
+from streams.topics import prepare_topics
+
+_INSTALMENTS = 4
+"""The log is sent in parts, so that the refresh job has time to learn from each."""
+_PATIENCE_S = 600
+
+
+class Pipeline:
+    def __init__(self, kafka: KafkaSettings, processes: dict[str, Tethered]) -> None:
+        self._kafka, self._processes = kafka, processes
+
+    def send(self, views: Sequence[PageView], lines: Sequence[bytes]) -> None:
+        """Return once the worker has predicted from every line."""
+        topics, sender = self._kafka.topics, Sender(self._kafka)
+        size = ceil(len(lines) / _INSTALMENTS)
+        with progress(f"Sending {len(lines):,} log lines to the topic {topics.raw}", _INSTALMENTS) as advance:
+            for start in range(0, len(lines), size):
+                for view, line in zip(views[start : start + size], lines[start : start + size], strict=True):
+                    sender.send(topics.raw, line, view.user.encode())
+                sender.flush()
+                self._await_worker(topics.raw)
+                self._await_worker(topics.records)
+                advance(1)
+
+    def predictions(self) -> list[Prediction]:
+        """As any consumer would read them, less repeats."""
+        messages = {message["id"]: message for message in read_predictions(self._kafka)}.values()
+        generations = {message["generation"] for message in messages}
+        note(
+            f"Read {len(messages):,} predictions back from the topic {self._kafka.topics.predictions}, "
+            f"made with {len(generations)} of the refresh job's generations."
+        )
+        return [
+            Prediction(
+                PageView(message["user"], message["time"], message["url"]),
+                tuple(Candidate(**candidate) for candidate in message["predictions"]),
+            )
+            for message in messages
+        ]
+
+    def _await_worker(self, topic: str) -> None:
+        backlog, deadline = Backlog(self._kafka, topic), time.monotonic() + _PATIENCE_S
+        while not backlog.clears_by(time.monotonic() + 1):
+            for name, child in self._processes.items():
+                if child.process.poll() is not None:
+                    raise _failed(f"`nexturl {name}` has stopped", child)
+            if time.monotonic() > deadline:
+                raise _failed("The worker does not read its topics", self._processes["worker"])
+
+
+@contextmanager
+def local_pipeline(directory: Path, model: Path, *groups: Settings) -> Iterator[Pipeline]:
+    """Of the user's own settings only `groups` apply, so that no real deployment is touched."""
+    with ExitStack() as stack:
+        with progress("Starting Kafka, a worker and the refresh job"):
+            broker = stack.enter_context(LocalKafka(directory / "kafka"))
+            kafka = KafkaSettings.model_construct(brokers=(broker.address,))
+            prepare_topics(kafka)
+            own = {"brokers": broker.address, "model": model, "data_directory": directory / "tables"}
+            environment = _environment(groups, own | {"metrics_port": 0})
+            processes = {}
+            for name in ("refresh", "worker"):
+                command = [sys.executable, "-m", "nexturl", name]
+                processes[name] = Tethered(command, directory / f"{name}.log", environment)
+                stack.callback(processes[name].kill)
+        yield Pipeline(kafka, processes)
+
+
+def _environment(groups: Sequence[Settings], own: dict[str, object]) -> dict[str, str]:
+    settings = {name: getattr(group, name) for group in groups for name in group.model_fields_set} | own
+    inherited = {name: value for name, value in os.environ.items() if not name.upper().startswith("NEXTURL_")}
+    return inherited | {f"NEXTURL_{name.upper()}": _spelt(value) for name, value in settings.items()}
+
+
+def _spelt(value: object) -> str:
+    if isinstance(value, tuple):
+        return "\n".join(value) or "\n"  # an empty variable would mean the default
+    return value.get_secret_value() if isinstance(value, SecretStr) else str(value)
+
+
+def _failed(fault: str, child: Tethered) -> NexturlError:
+    return NexturlError("\n".join([f"{fault}. Its log ends:", *child.last_words()]))

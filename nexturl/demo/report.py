@@ -1,0 +1,71 @@
+"""What the demo prints: a few predictions, and the hit rate beside that of the most popular pages."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from nexturl.console import printable
+from nexturl.demo.traffic import Traffic
+from nexturl.engine.predictions import Prediction
+from nexturl.evaluation.baselines import ORDERS, Baseline
+from nexturl.evaluation.scoring import Scorer
+
+EXAMPLES = 4
+_CANDIDATES_SHOWN = 3
+_URL_WIDTH = 72
+_COLUMNS = {"hit@1": "first", "hit@3": "top 3", "hit@10": "top 10"}
+
+Example = tuple[Prediction, str]
+"""A prediction, and the page that really came next."""
+
+
+def report(traffic: Traffic, predictions: Iterable[Prediction]) -> Iterator[str]:
+    scorer, examples = _score(traffic, predictions)
+    step = len(examples) // EXAMPLES + 1
+    for example in examples[step // 2 :: step]:  # evenly spaced, hit or miss
+        yield from _show(*example)
+    yield _row(f"Hit rate on {scorer.cases():,} next pages", list(_COLUMNS.values()))
+    for name, method in (("nexturl", scorer), ("the most popular pages", _score_popularity(traffic))):
+        figures = method.figures()
+        yield _row(f"  {name}", [f"{figures[figure].value:.1%}" for figure in _COLUMNS])
+
+
+def _score(traffic: Traffic, predictions: Iterable[Prediction]) -> tuple[Scorer, list[Example]]:
+    """Every later view counts, so one that has no prediction is a miss."""
+    made = {(user, time, url): candidates for (user, time, url, *_), candidates in predictions}
+    scorer, examples = Scorer(), []
+    last: dict[str, Prediction] = {}
+    for view in traffic.later:
+        candidates = made.get(view[:3], ())
+        case = scorer.add(view, [candidate.url for candidate in candidates])
+        if case and case.offered:
+            examples.append((last[view.user], view.url))
+        if candidates:
+            last[view.user] = Prediction(view, candidates)
+    return scorer, examples
+
+
+def _score_popularity(traffic: Traffic) -> Scorer:
+    scorer, popularity = Scorer(), Baseline(ORDERS["popularity"])
+    popularity.learn(traffic.earlier)
+    for offer in popularity.replay(traffic.later, live=True):
+        scorer.add(*offer)
+    return scorer
+
+
+def _show(prediction: Prediction, next_url: str) -> Iterator[str]:
+    yield f"After {_shown(prediction.view.url)}"
+    urls = [candidate.url for candidate in prediction.candidates]
+    for rank, (url, score, *_) in enumerate(prediction.candidates, 1):
+        if rank <= _CANDIDATES_SHOWN or url == next_url:
+            yield f"  {rank:2}. {score:4.0%}  {_shown(url)}{'  <- came next' * (url == next_url)}"
+    if next_url not in urls:
+        yield f"    missed  {_shown(next_url)}  <- came next"
+    yield ""
+
+
+def _shown(url: str) -> str:
+    text = printable(url)
+    return text if len(text) <= _URL_WIDTH else f"{text[:30]}...{text[33 - _URL_WIDTH :]}"
+
+
+def _row(name: str, cells: Sequence[str]) -> str:
+    return f"{name:32}" + "".join(f"{cell:>8}" for cell in cells)

@@ -1,0 +1,47 @@
+"""The demo's page views, each with the line that it was read from."""
+
+from collections.abc import Iterator
+from itertools import islice
+from typing import NamedTuple
+
+from nexturl.console import note, progress
+from nexturl.errors import NexturlError
+from nexturl.evaluation.contest import count_cases
+from nexturl.evaluation.spool import TEST_SHARE
+from nexturl.logs.reader import LogReader
+from nexturl.records import PageView
+from nexturl.settings.logs import LogSettings
+
+MAX_VIEWS = 100_000
+"""Keeps the demo to a few minutes. `nexturl evaluate` takes a log of any length."""
+
+
+class Traffic(NamedTuple):
+    earlier: list[PageView]
+    later: list[PageView]
+    later_lines: list[bytes]
+
+
+def read_traffic(path: str, settings: LogSettings) -> Traffic:
+    reader = LogReader([path], settings)
+    with progress("Reading the log"):
+        read = list(islice(_views_and_lines(reader), MAX_VIEWS))
+    reader.report()
+    if not read:
+        raise NexturlError(
+            "No line of the log is a page view. Run `nexturl parse` to see each line's reason."
+        )
+    if len(read) == MAX_VIEWS:
+        note("The demo reads no more than that. `nexturl evaluate` takes the whole log.")
+    read.sort(key=lambda pair: pair[0].time)
+    views, cut = [view for view, _ in read], len(read) - round(len(read) * TEST_SHARE)
+    if not count_cases(views[cut:]):
+        raise NexturlError(
+            f"There is nothing to predict: in the last {TEST_SHARE:.0%} of the log, no user goes from one "
+            "page to another. Give a longer log, or none to see simulated traffic."
+        )
+    return Traffic(views[:cut], views[cut:], [line for _, line in read[cut:]])
+
+
+def _views_and_lines(reader: LogReader) -> Iterator[tuple[PageView, bytes]]:
+    return ((view, line) for _, _, line, _, view in reader.outcomes() if isinstance(view, PageView))

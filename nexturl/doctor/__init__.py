@@ -1,0 +1,1 @@
+"""Checks a deployment from where it is run, and changes nothing."""

@@ -1,0 +1,67 @@
+"""Checks of what is on Kafka."""
+
+import time
+from pathlib import Path
+
+from nexturl.clients import connect
+from nexturl.doctor.findings import Doubt
+from nexturl.errors import NexturlError
+from nexturl.logs.pseudonyms import Pseudonyms
+from nexturl.logs.tally import counted
+from nexturl.settings.kafka import KafkaSettings
+from nexturl.settings.logs import LogSettings
+from schemas.framing import UnreadableMessage
+from streams.fingerprints import claim_fingerprint, deployed_fingerprint
+from streams.progress import Backlog, count_workers
+from streams.topics import find_topic, topic_faults
+
+
+def check_broker(kafka: KafkaSettings) -> str:
+    connect(kafka)
+    return f"{', '.join(kafka.brokers)} answers over {kafka.security_protocol}."
+
+
+def check_topics(kafka: KafkaSettings) -> str:
+    if faults := topic_faults(kafka):
+        raise NexturlError(" ".join(faults))
+    partitions = find_topic(kafka, kafka.topics.records).partitions
+    return f"All {len(kafka.topics)} are there, and spread users over {counted(partitions, 'partition')}."
+
+
+def check_key(kafka: KafkaSettings, logs: LogSettings) -> str:
+    try:
+        key = Pseudonyms.shared(logs)
+    except NexturlError as error:
+        raise Doubt(f"{error} Other commands, except `forget`, need none.") from None
+    if deployed_fingerprint(kafka) is None:
+        return "It is set, and the first worker to start makes it the deployment's."
+    claim_fingerprint(kafka, key.fingerprint)
+    return "It is the deployment's."
+
+
+def check_workers(kafka: KafkaSettings) -> str:
+    waiting = sum(Backlog(kafka, topic).size() for topic in (kafka.topics.raw, kafka.topics.records))
+    if workers := count_workers(kafka):
+        return f"{workers} running, with a backlog of {counted(waiting, 'message')}."
+    raise Doubt(f"None is running, and the backlog is {counted(waiting, 'message')}. Start `nexturl worker`.")
+
+
+def check_generation(kafka: KafkaSettings, model: Path | None) -> str:
+    from nexturl.engine.store import find_model
+    from streams.generations import GenerationTopic
+
+    try:
+        published = GenerationTopic(kafka).load()
+    except UnreadableMessage as reason:
+        raise NexturlError(
+            f"It is damaged: {reason}. Restart `nexturl refresh`, which replaces it."
+        ) from None
+    if published is None:
+        raise Doubt("None is published, so workers learn nothing from other users. Start `nexturl refresh`.")
+    pointer, _ = published
+    if model and pointer.model:
+        find_model(model, pointer.model)
+    named = f"the model {pointer.model}" if pointer.model else "no model"
+    return (
+        f"Number {pointer.number}, for {named}, was published {time.time() - pointer.published:,.0f} s ago."
+    )

@@ -1,0 +1,38 @@
+"""What a check comes to."""
+
+from collections.abc import Callable, Iterator
+from typing import Literal, NamedTuple
+
+from nexturl.errors import NexturlError
+
+Status = Literal["ok", "warning", "fault", "skipped"]
+
+
+class Finding(NamedTuple):
+    check: str
+    status: Status
+    detail: str
+
+
+class Doubt(NexturlError):
+    """Nothing is broken, but the operator should know."""
+
+
+def examine(check: str, function: Callable[[], str]) -> Finding:
+    """A check returns what it found, or raises the error that the other commands would."""
+    try:
+        return Finding(check, "ok", function())
+    except NexturlError as error:
+        return Finding(check, "warning" if isinstance(error, Doubt) else "fault", str(error))
+
+
+def in_turn(checks: dict[str, Callable[[], str]], essential: tuple[str, ...]) -> Iterator[Finding]:
+    """After a fault in an essential check, the rest could only repeat it."""
+    blocker = None
+    for name, function in checks.items():
+        finding = (
+            Finding(name, "skipped", f"Mend the {blocker} first.") if blocker else examine(name, function)
+        )
+        if finding.status == "fault" and name in essential:
+            blocker = name
+        yield finding

@@ -1,0 +1,60 @@
+"""Checks of this host: the settings, ONNX Runtime and the model."""
+
+import os
+import time
+from pathlib import Path
+
+from nexturl.doctor.findings import Doubt
+from nexturl.errors import NexturlError
+from nexturl.settings.base import CONFIG_VARIABLE, all_groups
+from nexturl.settings.engine import Device
+
+
+def check_settings() -> str:
+    """Every group, since each command reads only its own."""
+    known = {CONFIG_VARIABLE}
+    for group in all_groups():
+        group.load()
+        known |= {f"NEXTURL_{name.upper()}" for name in group.model_fields}
+    if unknown := sorted(name for name in os.environ if name.startswith("NEXTURL_") and name not in known):
+        raise Doubt(f"No setting is called {', '.join(unknown)}. Correct the name, or unset it.")
+    return "All are valid."
+
+
+def check_providers(device: Device) -> str:
+    try:
+        from nexturl.engine import providers
+    except (ImportError, AttributeError) as error:
+        raise NexturlError(
+            f"ONNX Runtime does not load ({error}), as happens when one of its two packages is removed. "
+            "Run `pip uninstall -y onnxruntime onnxruntime-gpu`, then install one of them."
+        ) from None
+    if providers.both_packages_installed():
+        raise NexturlError(
+            "onnxruntime and onnxruntime-gpu are both installed, and overwrite each other. "
+            f"Run `{providers.GPU_RECIPE}`."
+        )
+    provider, reason = providers.choose(device)
+    return f"{provider}, since {reason}."
+
+
+def check_model(path: Path | None, device: Device) -> str:
+    """Loading it shows whether CUDA really starts."""
+    from nexturl.engine import providers
+    from nexturl.engine.model import Model
+    from streams.refresh.promotions import awaits_first_model
+
+    if path is None:
+        raise Doubt(
+            "None is set, so predictions come from counts alone. Train one, and name it with --model."
+        )
+    if awaits_first_model(path):
+        raise Doubt(f"{path} has none yet, so predictions come from counts alone. Run `nexturl retrain`.")
+    model = Model.load(path, device)
+    if model.runner.provider != providers.choose(device).provider:
+        raise Doubt(
+            f"{model.id} runs on the CPU, since {model.runner.reason}. Check the driver with `nvidia-smi`, "
+            f"then run `{providers.GPU_RECIPE}`."
+        )
+    days = (time.time() - model.trained_at) / 86400
+    return f"{model.id}, trained {days:.1f} days ago, loads on {model.runner.provider}."
