@@ -8,6 +8,7 @@ from statistics import median_low
 from typing import NamedTuple
 
 from nexturl.hazards import hazard
+from nexturl.logs.pseudonyms import ANONYMOUS
 from nexturl.records import PageView
 from nexturl.settings.warmer import PolicySettings
 from nexturl.warmer.answers import Answer
@@ -114,8 +115,8 @@ class Demand:
         page = self._pages.use(view.url)
         for count in page.views, self._views, self._traffic:
             count.add(1, steady)
-        # A client logged as "-" is a new user, "~...", on every line.
-        if page.visitors < self._min_visitors and view.user[:1] != "~" and hash(view.user) not in page.users:
+        is_known = not view.user.startswith(ANONYMOUS)  # a client logged as "-" is a new user on every line
+        if is_known and page.visitors < self._min_visitors and hash(view.user) not in page.users:
             page.users += (hash(view.user),)
             page.visitors = max(page.visitors, len(page.users))
 

@@ -9,6 +9,7 @@ import orjson
 from nexturl.console import note
 from nexturl.errors import NexturlError
 from nexturl.logs.files import name_of, read_lines
+from nexturl.logs.pseudonyms import ANONYMOUS
 from nexturl.warmer.answers import Answer
 from nexturl.warmer.planner import Planner
 from schemas.predictions import CandidateMessage, PredictionMessage
@@ -58,7 +59,7 @@ def _message(fields: object) -> PredictionMessage:
     """Only `time`, `url`, and each candidate's `url` and `score` must be there."""
     if not isinstance(fields, dict):
         raise TypeError("is not a JSON object")
-    time, url, user = _number(fields["time"]), _text(fields["url"]), str(fields.get("user", "~"))
+    time, url, user = _number(fields["time"]), _text(fields["url"]), str(fields.get("user", ANONYMOUS))
     if not isinstance(fields["predictions"], list) or not all(
         isinstance(c, dict) for c in fields["predictions"]
     ):

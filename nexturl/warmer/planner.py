@@ -24,18 +24,23 @@ class Planner:
 
     def plan(self, message: PredictionMessage, now: float, veto: Refusal | None = None) -> list[str]:
         """Return the URLs to fetch now; `settle` each. Under a veto it only learns, to be ready for later."""
-        self.predictions += 1
-        candidates = [(c["url"], c["score"], c["visitors"], c["fetchable"]) for c in message["predictions"]]
         repeated = self._first_seen.use(hash(message["id"])) != self.predictions
         if repeated or not now < message["expires"]:
-            self.policy.refusals[Refusal.REPEATED if repeated else Refusal.EXPIRED] += len(candidates)
+            self.drop(message, Refusal.REPEATED if repeated else Refusal.EXPIRED)
             return []
+        self.predictions += 1
+        candidates = [(c["url"], c["score"], c["visitors"], c["fetchable"]) for c in message["predictions"]]
         view = PageView(message["user"], message["time"], message["url"])
         offers = self._demand.observe(view, candidates, now)
         if veto:
             self.policy.refusals[veto] += len(offers)
             return []
         return self.policy.decide(view, offers, now, self._limits.begin)
+
+    def drop(self, message: PredictionMessage, reason: Refusal) -> None:
+        """Count a prediction, and neither learn from it nor act on it."""
+        self.predictions += 1
+        self.policy.refusals[reason] += len(message["predictions"])
 
     def settle(self, url: str, answer: Answer, now: float) -> None:
         self._limits.end(url, answer, now)

@@ -21,6 +21,7 @@ class Refusal(StrEnum):
     # The prediction.
     EXPIRED = "expired"
     REPEATED = "repeated"
+    ECHO = "echo"
     # The gain.
     FRESH = "fresh"
     UNLIKELY = "unlikely"

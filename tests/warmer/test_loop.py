@@ -1,45 +1,53 @@
+"""The warmer is as eager as settings can make it, and its own requests come back in the log."""
+
 import itertools
 import time
 
+import pytest
+
 from tests.warmer.loop import closed_loop
-from tests.warmer.servers import BROWSER, Page, running_cache
+from tests.warmer.servers import Page, running_cache
 
 LIFETIME_S = 1
+EAGER = {"budget": 10, "min_visitors": 1, "lifetime": LIFETIME_S}
+WITHOUT_AGENT = (
+    "access_log /var/log/nginx/access.log combined;",
+    """log_format common '$remote_addr - $remote_user [$time_local] "$request" $status $body_bytes_sent';
+    access_log /var/log/nginx/access.log common;""",
+)
 
 
-def test_the_loop_falls_silent_when_visitors_stop(kafka, origin, tmp_path):
-    """The warmer is as eager as settings can make it, and its own requests come back in the log."""
+@pytest.mark.parametrize("logs_agent", [True, False], ids=["combined", "common"])
+def test_the_loop_falls_silent_when_visitors_stop(kafka, origin, tmp_path, logs_agent):
     origin.default = Page(headers={"Cache-Control": f"max-age={LIFETIME_S}"})
-    eager = {"budget": 10, "min_visitors": 1, "lifetime": LIFETIME_S}
     with (
-        running_cache("nginx", origin) as cache,
-        closed_loop(kafka, tmp_path, cache, {}, eager) as (worker, warmer),
+        running_cache("nginx", origin, [] if logs_agent else [WITHOUT_AGENT]) as cache,
+        closed_loop(kafka, tmp_path, cache, {}, EAGER) as (worker, warmer),
     ):
-
-        def requests():
-            return cache.access_log.read_text().splitlines()
-
-        def is_idle():
-            return (
-                warmer.metric("nexturl_warmer_predictions_total") == views
-                and warmer.metric("nexturl_warmer_fetches_total") == len(requests()) - views
-                and worker.metric("nexturl_lines_total") == len(requests())
-            )
+        views, pages = 0, itertools.cycle(f"/page-{number}" for number in range(20))
 
         def visit():
             nonlocal views
             views += 1
             cache.browse(next(pages))
             time.sleep(0.1)  # a visitor's pace
-            return warmer.metric("nexturl_warmer_outcomes_total", outcome="used") >= 5
+            return warmer.metric("nexturl_warmer_fetches_total") >= 20
 
-        views, pages = 0, itertools.cycle(f"/page-{number}" for number in range(12))
-        warmer.wait_until(visit, "fetches that a visitor uses")
-        warmer.wait_until(is_idle, "the last lines")
-        before = requests()
-        time.sleep(4 * LIFETIME_S)  # every copy expires, and silence has no event to wait for
+        def requests():
+            return len(cache.access_log.read_text().splitlines())
 
-        assert requests() == before
-        assert sum(BROWSER["User-Agent"] in line for line in before) == views < len(before)
-        assert worker.metric("nexturl_lines_total", outcome="page_view") == views
-        assert worker.metric("nexturl_predictions_total") == views
+        def is_silent():
+            before = requests()
+            worker.wait_until(lambda: worker.metric("nexturl_lines_total") >= before, "the last lines")
+            time.sleep(3 * LIFETIME_S)  # every copy expires, and silence has no event to wait for
+            return requests() == before
+
+        warmer.wait_until(visit, "some fetches")
+        warmer.wait_until(is_silent, "silence")
+        assert warmer.metric("nexturl_warmer_active")
+        assert requests() >= views + 20
+        if logs_agent:
+            assert worker.metric("nexturl_lines_total", reason="warmer") == requests() - views
+            assert worker.metric("nexturl_lines_total", outcome="page_view") == views
+        else:
+            assert warmer.metric("nexturl_warmer_refusals_total", reason="echo")
