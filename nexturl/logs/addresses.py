@@ -25,10 +25,23 @@ def is_address_list(text: str) -> bool:
     return _ADDRESS_LIST.fullmatch(text) is not None
 
 
-def forwarded_addresses(header: str) -> tuple[str, ...]:
-    """Split X-Forwarded-For, in which IIS writes a space as `+` and CloudFront as `%20`."""
-    entries = header.replace("%20", "").split(",")
-    return tuple(address for entry in entries if (address := bare(entry.strip(" +"))))
+def client_and_hops(client: str, forwarded: str) -> tuple[str, tuple[str, ...]]:
+    """Either may be missing, and X-Forwarded-For may be logged in the client's place.
+
+    >>> client_and_hops("10.0.0.1:80", "192.0.2.1"), client_and_hops("192.0.2.1, 10.0.0.1", "")
+    (('10.0.0.1', ('192.0.2.1', '10.0.0.1')), ('192.0.2.1', ('192.0.2.1', '10.0.0.1')))
+    """
+    if "," in client:
+        client, forwarded = "", client
+    client = bare(client)
+    if not forwarded:
+        return client, ()
+    # IIS writes a space as `+`, and CloudFront as `%20`.
+    entries = forwarded.replace("%20", "").split(",")
+    hops = [address for entry in entries if (address := bare(entry.strip(" +")))]
+    if not hops:
+        return client, ()
+    return (client, (*hops, client)) if client else (hops[0], tuple(hops))
 
 
 class Networks:

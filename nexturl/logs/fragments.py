@@ -11,6 +11,7 @@ from nexturl.logs.escapes import decoded
 from nexturl.logs.request import MAX_LINE_BYTES
 
 _CRI = re.compile(rb"(\d{4}-\S++ (stdout|stderr)) ([PF])(?: |$)")
+_START = re.compile(rb'\{"log":|\d{4}-')
 _DOCKER_KEYS = {"log", "stream", "time", "attrs"}
 
 Numbered = tuple[int, bytes]
@@ -28,7 +29,7 @@ def joined(lines: Iterable[Numbered], is_request: Callable[[bytes], bool]) -> It
     """A joined line has the number of its last piece."""
     held: dict[str, tuple[int, _Piece]] = {}
     for number, data in lines:
-        piece = _piece(data) if data[:7] == b'{"log":' or data[4:5] == b"-" else None
+        piece = _piece(data) if _START.match(data) else None
         if not piece or (piece.last and piece.stream not in held):
             yield number, data
             continue

@@ -2,9 +2,9 @@
 
 import fnmatch
 import re
-from functools import lru_cache
 
 from nexturl.logs.request import Skip
+from nexturl.logs.urls import split_origin
 from nexturl.records import MAX_URL_BYTES
 from nexturl.settings.logs import LogSettings
 
@@ -24,6 +24,7 @@ _EMBEDDED_TYPE = re.compile(
     r"|[^;]*(?:script|json|[/+]xml|font|wasm|mpegurl|protobuf|grpc|ocsp|shockwave)"
 )
 _PATH = re.compile(r"(?:https?://[^/?#]++|(?=/))([^?#;]*+)", re.IGNORECASE)
+_LONGEST_REFERRER = MAX_URL_BYTES // 4  # characters, of up to four bytes each
 _CONTROL = re.compile(r"[\0-\x1f\x7f]")
 
 
@@ -38,41 +39,37 @@ class Pages:
         self._include = [re.compile(pattern) for pattern in settings.include]
         self._exclude = [re.compile(pattern) for pattern in settings.exclude]
         self._tracking = re.compile("|".join(map(fnmatch.translate, settings.tracking_parameters)) or "(?!)")
-        self._cached = lru_cache(maxsize=16_384)(self._page)
 
     def page(self, url: str, content_type: str) -> str | Skip:
         """Return the URL under which a page is learnt, or why this is not a page."""
-        if len(url) > MAX_URL_BYTES:
-            return self._page(url, content_type)
-        return self._cached(url, content_type[:80])
+        path = _PATH.match(url)
+        if not path:
+            return Skip.BAD_URL
+        if kind := _kind(path[1], content_type.lower()):
+            return kind
+        return self._kept(self._untracked(url))
 
     def tunnel(self, target: str) -> str | Skip:
-        if "/" in target or not _fit_to_keep(target):
-            return Skip.BAD_URL
-        return target if self._wanted(target) else Skip.EXCLUDED
+        return Skip.BAD_URL if "/" in target else self._kept(target)
 
-    def untracked(self, url: str) -> str:
+    def referrer(self, referrer: str, page: str) -> str:
+        """Spell a referrer as a path if the page that it led to starts as a path does."""
+        referrer = self._untracked(split_origin(referrer)[1] if page.startswith("/") else referrer)
+        return referrer if len(referrer) <= _LONGEST_REFERRER else ""
+
+    def _untracked(self, url: str) -> str:
         start, _, query = url.partition("?")
         if not query:
             return url
         kept = [pair for pair in query.split("&") if not self._tracking.match(pair.partition("=")[0])]
         return f"{start}?{'&'.join(kept)}" if kept else start
 
-    def _page(self, url: str, content_type: str) -> str | Skip:
-        path = _PATH.match(url)
-        if not path:
+    def _kept(self, url: str) -> str | Skip:
+        if len(url.encode()) > MAX_URL_BYTES or _CONTROL.search(url):
             return Skip.BAD_URL
-        if kind := _kind(path[1], content_type.lower()):
-            return kind
-        url = self.untracked(url)
-        if not _fit_to_keep(url):
-            return Skip.BAD_URL
-        return url if self._wanted(url) else Skip.EXCLUDED
-
-    def _wanted(self, url: str) -> bool:
         if self._include and not any(pattern.search(url) for pattern in self._include):
-            return False
-        return not any(pattern.search(url) for pattern in self._exclude)
+            return Skip.EXCLUDED
+        return Skip.EXCLUDED if any(pattern.search(url) for pattern in self._exclude) else url
 
 
 def _kind(path: str, content_type: str) -> Skip | None:
@@ -82,7 +79,3 @@ def _kind(path: str, content_type: str) -> Skip | None:
         return Skip.EMBEDDED
     _, dot, extension = path.rpartition(".")
     return _BY_EXTENSION.get(extension.lower()) if dot else None
-
-
-def _fit_to_keep(url: str) -> bool:
-    return len(url.encode()) <= MAX_URL_BYTES and not _CONTROL.search(url)

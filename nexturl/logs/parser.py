@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any
 
 from nexturl.logs import envelopes
@@ -19,29 +20,32 @@ from nexturl.logs.times import Times
 from nexturl.logs.urls import Site
 from nexturl.settings.logs import LogSettings, zone_named
 
+Format = Callable[[str], Request | Skip | None]
+
 _LEVEL_KEYS = {"level", "severity", "log.level"}
 
 
 class Parser:
     """
     >>> line = b'192.0.2.1 - ann [09/Mar/2026:14:05:07 +0000] "GET /news/ HTTP/1.1" 200 512'
-    >>> Parser(LogSettings()).parse(line)[:7]
-    ('common', '192.0.2.1', 'ann', 1773065107.0, 'GET', '/news/', 200)
+    >>> request = Parser(LogSettings()).parse(line)
+    >>> request.format, request.login, request.time, request.url
+    ('common', 'ann', 1773065107.0, '/news/')
     """
 
     def __init__(self, settings: LogSettings, now: Callable[[], float] = time.time) -> None:
         self.names = Names(settings.log_fields)
         self._times = Times(zone_named(settings.time_zone), settings.time_format, now)
-        self._builder = RequestBuilder(
-            self._times, Site(settings.scheme, settings.host), settings.session_cookies
-        )
-        self._templates = [
-            compile_template(template, self.names, settings.session_cookies)
-            for template in settings.log_format
+        builder = RequestBuilder(self._times, Site(settings.scheme, settings.host), settings.session_cookies)
+        templates = [
+            compile_template(text, self.names, settings.session_cookies) for text in settings.log_format
         ]
-        self._ncsa = Ncsa(self._builder)
-        self._squid = SquidNative(self._builder)
-        self._objects = Objects(self._builder, self.names)
+        ncsa = Ncsa(builder)
+        # No envelope looks like one of the first, so they are tried before any is looked for.
+        self._first: list[Format] = [partial(template.read, builder) for template in templates]
+        self._first += [ncsa.read_usual, SquidNative(builder).read]
+        self._others: list[Format] = [ncsa.read, *(partial(pattern.read, builder) for pattern in PATTERNS)]
+        self._objects = Objects(builder, self.names)
 
     def parse(self, data: bytes) -> Reading:
         if len(data) > MAX_LINE_BYTES:
@@ -58,11 +62,13 @@ class Parser:
         return reading
 
     def _read(self, text: str, layers: int) -> Request | Skip | None:
-        if not text or text.isspace():
-            return Skip.BLANK
-        for template in self._templates:
-            if reading := template.read(text, self._builder):
+        if "\n" in text and text[0] != "{":
+            return None
+        for read in self._first:
+            if reading := read(text):
                 return reading
+        if text in ("", "[", "]") or text.isspace():  # the brackets of a saved JSON array
+            return Skip.BLANK
         if text[0] == "{":
             record = envelopes.as_object(text)
             return None if record is None else self._read_object(record, layers)
@@ -70,10 +76,8 @@ class Parser:
         return (opened and self._read_inside(opened, layers)) or self._read_bare(text)
 
     def _read_bare(self, text: str) -> Request | Skip | None:
-        if reading := self._ncsa.read(text) or self._squid.read(text):
-            return reading
-        for pattern in PATTERNS:
-            if reading := pattern.read(text, self._builder):
+        for read in self._others:
+            if reading := read(text):
                 return reading
         if text[0] == "#":
             return Skip.HEADER
@@ -98,5 +102,5 @@ class Parser:
 
     def _stamped(self, reading: Request | Skip, stamp: str) -> Request | Skip:
         if type(reading) is Request and reading.time == NO_TIME and stamp:
-            return reading._replace(time=self._times.read(stamp))
+            reading.time = self._times.read(stamp)
         return reading

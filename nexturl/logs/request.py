@@ -1,14 +1,15 @@
 """What a log line can turn out to be: a request, something to skip, or unreadable."""
 
+from dataclasses import dataclass
 from enum import StrEnum
-from typing import NamedTuple
 
 MAX_LINE_BYTES = 65_536
 NO_TIME = -1.0
 NO_RESPONSE = 0
 
 
-class Request(NamedTuple):
+@dataclass(slots=True)
+class Request:
     """One request as it was logged, with escapes undone. A text that the line lacks is empty."""
 
     format: str

@@ -19,6 +19,7 @@ from nexturl.logs.request import MAX_LINE_BYTES
 
 _HEADER_WITHIN_LINES = 50
 _MOST_LINES_IN_A_ROW = 20
+_HASH = ord("#")  # a number is found in bytes ten times faster than bytes are
 _DELIMITERS = "\t,;| "
 _DIRECTIVE = re.compile(r"#fields:?\s++(.*)", re.IGNORECASE)
 _W3C_CELL = re.compile(r'"((?:[^"]|"")*+)"(?!\S)|(\S++)')
@@ -52,7 +53,7 @@ def with_columns_named(lines: Iterable[Numbered], names: Names) -> Iterator[Numb
     wrapped = False
     lines = iter(lines)
     for number, data in lines:
-        if not (table or number <= _HEADER_WITHIN_LINES or b"#Fields" in data or b"#fields" in data):
+        if not (table or number <= _HEADER_WITHIN_LINES or (_HASH in data and b"#fields" in data.lower())):
             yield number, data
             continue
         text = trimmed(decoded(data)) if len(data) <= MAX_LINE_BYTES else ""
@@ -91,7 +92,7 @@ def _header(text: str, names: Names) -> _Table | None:
     for delimiter in _DELIMITERS:
         columns = _csv_cells(text.lstrip("#"), delimiter)
         found = names.find(columns).keys()
-        if found & {"request", "url", "path"} and found & {"time", "date"}:
+        if found & {"request", "url", "path"} and found & {"time", "date", "duration"}:
             while not columns[-1]:
                 columns.pop()
             return _Table(columns, delimiter)

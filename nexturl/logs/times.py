@@ -4,14 +4,17 @@ import re
 import time
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
-from functools import lru_cache
+from itertools import product
 
+from nexturl.logs.memo import Memo
 from nexturl.logs.request import Unreadable
 
 _MONTHS = {name: n for n, name in enumerate(re.findall("...", "janfebmaraprmayjunjulaugsepoctnovdec"), 1)}
 _YEAR_2200 = 7_258_118_400
 # How far a sender's clock and zone may be ahead of ours before its date is taken as last year's.
-_AHEAD_S = 2 * 86_400
+_AHEAD_S = 86_400
+_SIXTY = [f":{number:02}" for number in range(60)]
+_INTO_HOUR = {minute + second: n for n, (minute, second) in enumerate(product(_SIXTY, _SIXTY))}
 
 _CLOCK = (
     r"(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,](?P<fraction>\d+))?)?(?: ?(?P<half>[AP]M))?"
@@ -48,20 +51,29 @@ class Times:
         self._zone = zone
         self._own_format = own_format
         self._now = now
-        self.read = lru_cache(maxsize=256)(self._read)
-        self._minute = lru_cache(maxsize=256)(self._spelt_out)
+        self._hours = Memo(lambda hour, rest: self._checked(f"{hour}:00:00{rest}"))
+        self._last = ("", 0.0)
 
-    def _read(self, stamp: str) -> float:
+    def read(self, stamp: str) -> float:
+        last_stamp, seconds = self._last
+        if stamp == last_stamp:
+            return seconds
         try:
-            # The common log format comes first, and is spelt out only once a minute.
-            if len(stamp) == 26 and stamp[11] == stamp[17] == ":" and stamp[18:20].isdecimal():
-                seconds = self._minute(stamp[:17] + stamp[20:]) + int(stamp[18:20])
+            # The common log format's is spelt out only once an hour.
+            if (into_hour := _INTO_HOUR.get(stamp[14:20])) is not None and stamp[11] == ":":
+                seconds = self._hours[stamp[:14], stamp[20:]] + into_hour
             else:
-                seconds = self._any(stamp.strip("[] \t"))
-        except (ValueError, OverflowError, OSError, re.error):
+                seconds = self._checked(stamp.strip("[] \t"))
+        except (OverflowError, OSError):
+            raise Unreadable(f"the time {stamp[:40]!r} is not between 1970 and 2200") from None
+        except (ValueError, re.error):
             raise Unreadable(f"cannot read the time {stamp[:40]!r}; set --time-format") from None
-        if not 0 <= seconds < _YEAR_2200:
-            raise Unreadable(f"the time {stamp[:40]!r} is not between 1970 and 2200")
+        self._last = stamp, seconds
+        return seconds
+
+    def _checked(self, stamp: str) -> float:
+        if not 0 <= (seconds := self._any(stamp)) < _YEAR_2200:
+            raise OverflowError
         return seconds
 
     def _any(self, stamp: str) -> float:

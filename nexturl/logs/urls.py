@@ -2,6 +2,8 @@
 
 import re
 
+from nexturl.logs.memo import Memo
+
 _METHOD = re.compile(r"[A-Za-z][A-Za-z_-]{1,23}")
 _HOST = re.compile(r"((?:\w[\w.-]*+|\[[\da-fA-F:.]++\]))(?::(\d{1,5}))?")
 _SCHEMELESS = re.compile(r"[\w-]++(?:\.[\w-]++)++(?::\d++)?(?:[/?]|$)")
@@ -11,8 +13,11 @@ _SCHEMES = {
 }
 
 
-def is_method(word: str) -> bool:
-    return word == "GET" or _METHOD.fullmatch(word) is not None
+def is_request(method: str, target: str) -> bool:
+    """Servers also log connections that sent no request. Squid gives those a target like `error:...`."""
+    if method != "GET" and not _METHOD.fullmatch(method):
+        return False
+    return target not in ("", "-") and not target.startswith("error:")
 
 
 def split_request_line(line: str) -> tuple[str, str] | None:
@@ -26,7 +31,7 @@ def split_request_line(line: str) -> tuple[str, str] | None:
     if not protocol.startswith("HTTP/") and protocol != "-":
         target = rest
     target = target.strip(" ")
-    return (method, target) if target and is_method(method) else None
+    return (method, target) if is_request(method, target) else None
 
 
 class Site:
@@ -39,23 +44,28 @@ class Site:
     def __init__(self, scheme: str = "http", host: str = "") -> None:
         self._scheme = scheme
         self._host = host
+        self._origins = Memo(self._origin)
 
     def url(self, target: str, host: str = "", scheme: str = "") -> str:
         if not (host or self._host) or target[0] != "/":
             return target
-        # A Host header is the visitor's input, and nginx's catch-all server is named "_".
-        match = (host != "_" and _HOST.fullmatch(host)) or _HOST.fullmatch(self._host)
-        if not match:
-            return target
-        name, port = match.groups()
-        scheme = _SCHEMES.get(scheme.lower()) or ("https" if port == "443" else self._scheme)
-        return f"{scheme}://{name if port in (None, '80', '443') else match[0]}{target}"
+        return self._origins[host, scheme] + target
 
     def with_scheme(self, target: str, scheme: str = "") -> str:
         """Complete a URL such as `www.example.org/news`, which filtering proxies log."""
         if not _SCHEMELESS.match(target):
             return target
         return f"{_SCHEMES.get(scheme.lower(), self._scheme)}://{target}"
+
+    def _origin(self, host: str, scheme: str) -> str:
+        # A Host header is the visitor's input, and nginx's catch-all server is named "_".
+        match = (host != "_" and _HOST.fullmatch(host)) or _HOST.fullmatch(self._host)
+        if not match:
+            return ""
+        name, port = match.groups()
+        scheme = _SCHEMES.get(scheme.lower()) or ("https" if port == "443" else self._scheme)
+        # Behind a load balancer that ends TLS, a server logs the port that it listens on, not the visitor's.
+        return f"{scheme}://{name if port in (None, '80', '443') else match[0]}"
 
 
 def split_origin(url: str) -> tuple[str, str]:

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Mapping, Sequence
 
-from nexturl.logs.addresses import bare, forwarded_addresses
+from nexturl.logs.addresses import client_and_hops
 from nexturl.logs.request import NO_RESPONSE, NO_TIME, Request, Skip, Unreadable
 from nexturl.logs.times import Times
-from nexturl.logs.urls import Site, is_method, split_request_line
+from nexturl.logs.urls import Site, is_request, split_request_line
 
 _STATUS = re.compile(r"(\d{1,3})(?:[.,]0+| \D.*)?", re.ASCII)
 _SIZE = re.compile(r"\+?(\d{1,15})(?:\.0+)?", re.ASCII)
@@ -28,12 +28,12 @@ class RequestBuilder:
         fields = {field: value for field, value in logged.items() if value not in _UNSET}
         get = fields.get
         method, target = _method_and_target(fields)
-        if not target or not is_method(method):
+        if not is_request(method, target):
             return Skip.NO_REQUEST
         status = _status(get("status", "0")) if "status" in logged else None
-        client, hops = _client_and_hops(get("client", ""), get("forwarded", ""))
+        client, hops = client_and_hops(get("client", ""), get("forwarded", ""))
         size = _SIZE.fullmatch(get("size", ""))
-        time = self._time(get("date", ""), get("time", ""))
+        time = self._time(get("date", ""), get("time", ""), get("duration", ""))
         return Request(
             format_name,
             client,
@@ -47,8 +47,8 @@ class RequestBuilder:
             get("agent", ""),
             hops,
             get("content_type", ""),
-            elapsed(get("duration", ""), time),
-            get("session") or self.session_in(get("cookie", "")),
+            elapsed(fields["duration"], time) if "duration" in fields else 0.0,
+            get("session") or (self.session_in(fields["cookie"]) if "cookie" in fields else ""),
             get("category", ""),
             get("purpose", ""),
             get("destination", ""),
@@ -58,7 +58,9 @@ class RequestBuilder:
         match = self._session_cookie.search(cookies)
         return match[1] if match else ""
 
-    def _time(self, date: str, time: str) -> float:
+    def _time(self, date: str, time: str, duration: str) -> float:
+        if not time and not _SECONDS.fullmatch(duration):
+            time = duration  # `request_time` is a duration to nginx, and a moment to others
         stamp = f"{date} {time}" if date and _TIME_OF_DAY.match(time) else time or date
         return self.times.read(stamp) if stamp else NO_TIME
 
@@ -101,13 +103,3 @@ def _status(text: str) -> int:
     if not (match := _STATUS.fullmatch(text)):
         raise Unreadable(f"the status {text[:40]!r} is not a number of three digits")
     return int(match[1])
-
-
-def _client_and_hops(client: str, forwarded: str) -> tuple[str, tuple[str, ...]]:
-    if "," in client:
-        client, forwarded = "", client
-    client = bare(client)
-    hops = forwarded_addresses(forwarded) if forwarded else ()
-    if not hops:
-        return client, ()
-    return (client, (*hops, client)) if client else (hops[0], hops)

@@ -17,7 +17,7 @@ class Pattern(NamedTuple):
     expression: re.Pattern[str]
     unescape: Callable[[str], str] = unescaped
 
-    def read(self, text: str, builder: RequestBuilder) -> Request | Skip | None:
+    def read(self, builder: RequestBuilder, text: str) -> Request | Skip | None:
         match = self.expression.match(text)
         if not match:
             return None
@@ -47,7 +47,9 @@ PATTERNS = [
     _pattern(
         "haproxy",
         r"(?P<client>\S+):\d++ \[(?P<time>[^\]]++)\] (?>\S*?(?P<tls>~)? )\S++ (?:[+-]?\d++/){4}\+?\d++ "
-        r"(?P<status>-?\d++) (?P<size>\S++) (?P<cookie>\S++) \S++ \S{4} \S++ \S++ (?:\{[^}]*+\} ){0,2}"
+        r"(?P<status>-?\d++) (?P<size>\S++) (?P<cookie>\S++) \S++ \S{4} \S++ \S++ "
+        # Of the captured headers, only the User-Agent can be told by its looks.
+        r"(?:\{(?>(?:(?:[^|}]*+\|)*?(?P<agent>[A-Za-z][\w.-]*+/\d[^|}]*+))?)[^}]*+\} )?(?:\{[^}]*+\} )?"
         r'"(?P<request>[^"]*+)(?:"|(?P<cut>$))',
         unhashed,
     ),

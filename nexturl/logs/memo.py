@@ -1,0 +1,29 @@
+"""A cache for texts from logs, which may be of any length. `lru_cache` bounds only their number."""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+Value = TypeVar("Value")
+
+_MOST_BYTES = 16 * 2**20
+_BYTES_PER_ENTRY = 400
+
+
+class Memo(dict[tuple[str, ...], Value]):
+    """A function's results by its arguments. It starts afresh when it is full.
+
+    >>> Memo(str.partition)["a?b", "?"]
+    ('a', '?', 'b')
+    """
+
+    def __init__(self, function: Callable[..., Value]) -> None:
+        self._function = function
+        self._bytes = 0
+
+    def __missing__(self, arguments: tuple[str, ...]) -> Value:
+        if self._bytes > _MOST_BYTES:
+            self.clear()
+            self._bytes = 0
+        value = self[arguments] = self._function(*arguments)
+        self._bytes += _BYTES_PER_ENTRY + sum(map(len, arguments))
+        return value
