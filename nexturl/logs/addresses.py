@@ -6,8 +6,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 _WITH_PORT = re.compile(r"\[([^\]]+)\](?::\d+)?|(?:::ffff:)?([^:]+)(?::\d+)?", re.IGNORECASE)
-_ADDRESS = r"(?:[\d.]{7,15}(?::\d+)?|\[?[\da-fA-F]*+:[\da-fA-F:.]++(?:\](?::\d+)?)?|unknown)"
-_ADDRESS_LIST = re.compile(rf"{_ADDRESS}(?:[ +]*+,[ +]*+{_ADDRESS})*+")
+_ADDRESS = re.compile(r"[\d.]{7,15}(?::\d+)?|\[?[\da-fA-F]*+:[\da-fA-F:.]++(?:\](?::\d+)?)?")
 
 
 def bare(address: str) -> str:
@@ -22,7 +21,8 @@ def bare(address: str) -> str:
 
 
 def is_address_list(text: str) -> bool:
-    return _ADDRESS_LIST.fullmatch(text) is not None
+    """A proxy writes the last entry of X-Forwarded-For. The visitor may have made up the others."""
+    return _ADDRESS.fullmatch(text.rpartition(",")[2].strip()) is not None
 
 
 def client_and_hops(client: str, forwarded: str) -> tuple[str, tuple[str, ...]]:

@@ -14,7 +14,7 @@ _PRIORITY = r"(?:(?:\d{1,5} )?<\d{1,3}>)"
 _ISO = r"\d{4}-\d\d-\d\dT\d\d:\d\d[\d:.Z+-]*+"
 _TRADITIONAL = r"[A-Z][a-z]{2} {1,2}\d\d? (?:\d{4} )?\d\d:\d\d:\d\d(?:\.\d++)?"
 _STRUCTURED_DATA = r'(?:\[(?:[^\]"]++|"(?:[^"\\]++|\\.)*+")*+\])++'
-_TAG = r"[^\s:\[{\"]++(?:\[\w*+\])?:(?: |$)"
+_TAG = r"[^\s:\[{\"]++(?:\[\w*+\]: ?|:(?: |$))"
 _BARE_TAG = r"[A-Za-z][\w/-]*+(?:\.[A-Za-z]++)?(?:\[\d++\])? (?!- )"
 _HOST = r"[\w.:-]++ "
 _HEADER = re.compile(
@@ -24,7 +24,8 @@ _HEADER = re.compile(
     # The same with an ISO time, which also covers CRI files and `docker logs --timestamps`.
     rf"|{_PRIORITY}?({_ISO}) (?:{_TAG}|{_HOST}(?:{_TAG}|{_BARE_TAG}))?"
     rf"|{_PRIORITY}(?:{_TAG})?"
-    r"|[\w.-]++ ++\| (?=\S++ )",  # docker compose logs
+    r"|(\d{4}/\d\d/\d\d [\d:.]++)\t[^{]*+"  # Caddy's console encoder
+    r"|[A-Za-z][\w.-]*+(?<=[-_]\d) ++\| ",  # docker compose logs
     re.ASCII,
 )
 # Filebeat, Vector and Logstash; Docker and Fluent Bit; rsyslog; journald; GELF; Google Cloud; OpenTelemetry.
@@ -49,7 +50,7 @@ def open_header(text: str) -> Opened | None:
         return None
     # rsyslog writes control characters in octal.
     message = text[match.end() :].replace("#011", "\t").removesuffix("#012").removesuffix("#015")
-    time = match[1] or match[2] or match[3]
+    time = match[1] or match[2] or match[3] or match[4]
     return Opened(trimmed(message.removeprefix("@cee:")), time if time and time != "-" else "")
 
 

@@ -2,15 +2,15 @@
 
 import heapq
 import itertools
+import os
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 
-from nexturl.logs.files import read_lines
+from nexturl.logs.files import STANDARD_INPUT, read_lines
 from nexturl.logs.fragments import Numbered, joined
 from nexturl.logs.parser import Parser
 from nexturl.logs.pseudonyms import Pseudonyms
 from nexturl.logs.request import Reading, Request, Skip, Unreadable
-from nexturl.logs.tables import with_columns_named
+from nexturl.logs.tables import with_columns_named, without_title
 from nexturl.logs.views import Views
 from nexturl.records import PageView
 from nexturl.settings.logs import LogSettings
@@ -42,8 +42,13 @@ def parsed_lines(paths: Sequence[str], parser: Parser) -> Iterator[ParsedLine]:
 
 
 def _lines(path: str, parser: Parser) -> Iterator[Numbered]:
-    whole = joined(enumerate(read_lines(path), 1), lambda data: isinstance(parser.parse(data), Request))
-    return with_columns_named(whole, parser.names)
+    def is_request(data: bytes) -> bool:
+        return isinstance(parser.parse(data), Request)
+
+    lines = joined(enumerate(read_lines(path), 1), is_request)
+    if _is_file(path):
+        lines = without_title(lines, parser.names, is_request)
+    return with_columns_named(lines, parser.names)
 
 
 def _parsed(path: str, parser: Parser) -> Iterator[ParsedLine]:
@@ -55,7 +60,7 @@ def _merged(paths: Sequence[str], parser: Parser) -> Iterator[ParsedLine]:
     """A file is opened only when its time has come, so a year of rotated logs needs one or two open."""
     heads: list[tuple[float, int, ParsedLine | None, Iterator[tuple[float, ParsedLine]]]] = []
     starts = sorted((_start(path, parser), path) for path in dict.fromkeys(paths))
-    for rank, (start, path) in enumerate(starts):
+    for rank, ((start, _), path) in enumerate(starts):
         heads.append((start, rank, None, _timed(path, parser)))
     while heads:
         _, rank, line, rest = heads[0]
@@ -80,9 +85,12 @@ def _timed(path: str, parser: Parser) -> Iterator[tuple[float, ParsedLine]]:
         yield time, held
 
 
-def _start(path: str, parser: Parser) -> float:
-    """The earliest time among a file's first lines. A pipe cannot be looked into, so it is opened at once."""
-    if not Path(path).is_file():
-        return 0.0
-    readings = (line[3] for line in itertools.islice(_parsed(path, parser), _LINES_TO_DATE_A_FILE))
-    return min((reading.time for reading in readings if isinstance(reading, Request)), default=0.0)
+def _start(path: str, parser: Parser) -> list[float]:
+    """The span of a file's first lines. A pipe cannot be looked into, so it is opened at once."""
+    lines = itertools.islice(_parsed(path, parser), _LINES_TO_DATE_A_FILE) if _is_file(path) else ()
+    times = [reading.time for _, _, _, reading in lines if isinstance(reading, Request)]
+    return [min(times, default=0.0), max(times, default=0.0)]
+
+
+def _is_file(path: str) -> bool:
+    return path != STANDARD_INPUT and os.path.isfile(path)  # noqa: PTH113 (Path's raises on odd names)

@@ -5,7 +5,7 @@ import re
 from nexturl.logs.envelopes import as_object, innermost
 
 _OWN_FORMAT = "give the server's own format with --log-format"
-_TABLE = "it needs a header that names a time and a URL column, or --log-fields"
+_TABLE = "it needs a header with as many cells, which names a time and a URL (see --log-fields)"
 _LIKENESSES = [
     (re.compile(expression, re.ASCII), name, remedy)
     for expression, name, remedy in (
@@ -37,6 +37,10 @@ def why_unreadable(text: str) -> str:
     """
     record = as_object(text) if text.startswith("{") else None
     inner = innermost(text)
+    if "\n" in inner:
+        return "holds several lines; have the shipper send one line a message"
+    if inner.startswith("[{"):
+        return "is a JSON array; put each object on a line of its own, as `jq -c '.[]'` does"
     if inner.startswith("{") or (record is not None and inner == text):
         if as_object(inner) is None:
             return "is cut short or is not valid JSON; the nearest format is JSON, one whole object a line"

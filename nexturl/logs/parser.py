@@ -13,6 +13,7 @@ from nexturl.logs.formats.ncsa import Ncsa
 from nexturl.logs.formats.objects import Objects
 from nexturl.logs.formats.patterns import PATTERNS, SERVER_MESSAGE
 from nexturl.logs.formats.squid import SquidNative
+from nexturl.logs.formats.stock import stock_row
 from nexturl.logs.formats.templates import compile_template
 from nexturl.logs.nearest import why_unreadable
 from nexturl.logs.request import MAX_LINE_BYTES, NO_TIME, Reading, Request, Skip, Unreadable
@@ -37,14 +38,22 @@ class Parser:
         self.names = Names(settings.log_fields)
         self._times = Times(zone_named(settings.time_zone), settings.time_format, now)
         builder = RequestBuilder(self._times, Site(settings.scheme, settings.host), settings.session_cookies)
-        templates = [
-            compile_template(text, self.names, settings.session_cookies) for text in settings.log_format
-        ]
+        own = [compile_template(text, self.names, settings.session_cookies) for text in settings.log_format]
         ncsa = Ncsa(builder)
-        # No envelope looks like one of the first, so they are tried before any is looked for.
-        self._first: list[Format] = [partial(template.read, builder) for template in templates]
-        self._first += [ncsa.read_usual, SquidNative(builder).read]
-        self._others: list[Format] = [ncsa.read, *(partial(pattern.read, builder) for pattern in PATTERNS)]
+        usual: list[Format] = [ncsa.read_usual, SquidNative(builder).read]
+        others: list[Format] = [ncsa.read, *(partial(pattern.read, builder) for pattern in PATTERNS)]
+        # No envelope looks like a usual line, so those need not wait. An operator's format might take an
+        # envelope for its first field, so it must, unless it is JSON itself.
+        first: list[Format] = [partial(each.read, builder) for each in own if each.is_json]
+        if own:
+            others[:0] = [*(partial(each.read, builder) for each in own if not each.is_json), *usual]
+        else:
+            first += usual
+        self._formats = [
+            [*first, partial(self._read_wrapped, layers), *others, self._read_row, _why_no_request]
+            for layers in range(envelopes.MOST_LAYERS + 1)
+        ]
+        """What to try in turn, by the number of envelopes that may still be opened."""
         self._objects = Objects(builder, self.names)
 
     def parse(self, data: bytes) -> Reading:
@@ -64,24 +73,27 @@ class Parser:
     def _read(self, text: str, layers: int) -> Request | Skip | None:
         if "\n" in text and text[0] != "{":
             return None
-        for read in self._first:
-            if reading := read(text):
-                return reading
-        if text in ("", "[", "]") or text.isspace():  # the brackets of a saved JSON array
-            return Skip.BLANK
-        if text[0] == "{":
+        fault = None
+        for read in self._formats[layers]:
+            try:
+                if reading := read(text):
+                    return reading
+            except Unreadable as unreadable:
+                fault = fault or unreadable.reason
+        if fault:
+            raise Unreadable(fault)
+        return None
+
+    def _read_wrapped(self, layers: int, text: str) -> Request | Skip | None:
+        if text.startswith("{"):
             record = envelopes.as_object(text)
             return None if record is None else self._read_object(record, layers)
         opened = envelopes.open_header(text)
-        return (opened and self._read_inside(opened, layers)) or self._read_bare(text)
+        return opened and self._read_inside(opened, layers)
 
-    def _read_bare(self, text: str) -> Request | Skip | None:
-        for read in self._others:
-            if reading := read(text):
-                return reading
-        if text[0] == "#":
-            return Skip.HEADER
-        return Skip.SERVER_MESSAGE if SERVER_MESSAGE.match(text) else None
+    def _read_row(self, text: str) -> Request | Skip | None:
+        row = stock_row(text)
+        return None if row is None else self._objects.read(row)
 
     def _read_object(self, record: Mapping[str, Any], layers: int) -> Request | Skip | None:
         """The line that a record carries comes first, then its own fields, then those of its members."""
@@ -104,3 +116,11 @@ class Parser:
         if type(reading) is Request and reading.time == NO_TIME and stamp:
             reading.time = self._times.read(stamp)
         return reading
+
+
+def _why_no_request(text: str) -> Skip | None:
+    if text.strip() in ("", "[", "]"):  # the brackets of a saved JSON array
+        return Skip.BLANK
+    if text[0] == "#":
+        return Skip.HEADER
+    return Skip.SERVER_MESSAGE if SERVER_MESSAGE.match(text) else None

@@ -26,7 +26,7 @@ class Survey:
         self._tunnels += request.method == "CONNECT"
         self._queries += "?" in request.url
         self._stripped += request.url.endswith("?")
-        self._forwarded += len(set(request.hops)) > 1 and visitor == request.hops[-1]
+        self._forwarded += len(request.hops) > 1 and visitor not in request.hops[:-1]
         self._anonymous += not (visitor or request.login or request.session)
 
     def is_reload(self, view: PageView) -> bool:

@@ -5,8 +5,9 @@ Each row is rewritten as a JSON object, so that it can be read without its heade
 
 import csv
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from itertools import chain, islice
 
 import orjson
 
@@ -18,6 +19,7 @@ from nexturl.logs.fragments import Numbered
 from nexturl.logs.request import MAX_LINE_BYTES
 
 _HEADER_WITHIN_LINES = 50
+_MOST_CELLS_IN_A_TITLE = 2
 _MOST_LINES_IN_A_ROW = 20
 _HASH = ord("#")  # a number is found in bytes ten times faster than bytes are
 _DELIMITERS = "\t,;| "
@@ -56,7 +58,7 @@ def with_columns_named(lines: Iterable[Numbered], names: Names) -> Iterator[Numb
         if not (table or number <= _HEADER_WITHIN_LINES or (_HASH in data and b"#fields" in data.lower())):
             yield number, data
             continue
-        text = trimmed(decoded(data)) if len(data) <= MAX_LINE_BYTES else ""
+        text = _text(data)
         inner = innermost(text) if wrapped or not table else text
         if header := _header(inner, names):
             table, wrapped = header, inner != text
@@ -71,6 +73,24 @@ def with_columns_named(lines: Iterable[Numbered], names: Names) -> Iterator[Numb
             yield from _row_of_several_lines(table, (number, data), lines)
 
 
+def without_title(
+    lines: Iterator[Numbered], names: Names, is_request: Callable[[bytes], bool]
+) -> Iterator[Numbered]:
+    """Turn the notes above a header into comments. This reads ahead, so it is not for pipes."""
+    head = list(islice(lines, _HEADER_WITHIN_LINES))
+    headers = ((at, table) for at, (_, data) in enumerate(head) if (table := _header(_text(data), names)))
+    end, table = next(headers, (0, None))
+    for at, (number, data) in enumerate(head[:end]):
+        cells = _csv_cells(_text(data), table.delimiter) if table and table.delimiter else []
+        if 0 < sum(map(bool, cells)) <= _MOST_CELLS_IN_A_TITLE and not is_request(data):
+            head[at] = number, b"#" + data
+    return chain(head, lines)
+
+
+def _text(data: bytes) -> str:
+    return trimmed(decoded(data)) if len(data) <= MAX_LINE_BYTES else ""
+
+
 def _row_of_several_lines(table: _Table, first: Numbered, lines: Iterator[Numbered]) -> Iterator[Numbered]:
     """A quoted cell may hold line breaks. Where the quote proves a stray one, each line stands alone."""
     held = [first]
@@ -81,7 +101,7 @@ def _row_of_several_lines(table: _Table, first: Numbered, lines: Iterator[Number
     if row := table.row(decoded(b"\n".join(data for _, data in held))):
         yield first[0], row
     else:
-        yield from ((number, table.row(trimmed(decoded(data))) or data) for number, data in held)
+        yield from ((number, table.row(_text(data)) or data) for number, data in held)
 
 
 def _header(text: str, names: Names) -> _Table | None:

@@ -15,7 +15,7 @@ FIELD_NAMES = {
     "client": """request.client_ip client_ip c-ip remote_addr request.remote_ip request.remote_addr ClientHost
         ClientAddr id.orig_h host_ip remote_ip remote_address remote_host remote client.address client_address
         client downstream_remote_address network.client.ip source.address src_ip src ip ip_address
-        visitor_ip user_ip http.client_ip req.remoteAddress req.ip source.ip""",
+        visitor_ip user_ip http.client_ip req.remoteAddress req.ip source.ip httpRequest.remoteIp""",
     "forwarded": """http_x_forwarded_for x-forwarded-for cs(X-Forwarded-For) request.headers.X-Forwarded-For
         request_X-Forwarded-For req.headers.x-forwarded-for forwarded_for x_forward_for xff fwd""",
     "login": """remote_user cs-username ClientUsername user_hash user_id username user login auth auth_user
@@ -24,12 +24,12 @@ FIELD_NAMES = {
     "cookie": "http_cookie cs(Cookie) cookie request.headers.Cookie",
     "request": "request request_line first_line http_request",
     "method": """request_method cs-method ClientRequestMethod method http_method http.request.method verb
-        req.method""",
+        req.method httpRequest.requestMethod""",
     "url": """request_uri ClientRequestURI RequestPath url.original url.full request_url url full_url cs-uri
-        http.url req.url page_url original_url target_url""",
+        http.url req.url page_url original_url target_url httpRequest.requestUrl""",
     "path": """cs-uri-stem cs-uri-path ClientRequestPath uri path url.path http.path http_uri uri_path page
         page_path""",
-    "query": "cs-uri-query query_string args query url.query uri_query ClientRequestQuery",
+    "query": "cs-uri-query query_string args query url.query uri_query request_query ClientRequestQuery",
     "host": """x-host-header http_host cs-host cs(Host) ClientRequestHost RequestAddr request.host authority
         url.domain dst_host vhost virtual_host domain site req.headers.host host server_name""",
     "scheme": """http_x_forwarded_proto x-forwarded-proto scheme cs-protocol cs-uri-scheme ClientRequestScheme
@@ -38,17 +38,18 @@ FIELD_NAMES = {
     "port": "server_port s-port id.resp_p",
     "status": """status sc-status DownstreamStatus EdgeResponseStatus status_code response_code http_status
         http.response.status_code http.status_code response.status response.status_code res.statusCode code
-        response""",
+        response httpRequest.status""",
     "size": """body_bytes_sent bytes_sent sc-bytes DownstreamContentSize EdgeResponseBodyBytes
         EdgeResponseBytes response_body_len
-        http.response.body.bytes response_size response_bytes size bytes""",
+        http.response.body.bytes response_size response_bytes size bytes httpRequest.responseSize""",
     "referrer": """http_referer http_referrer cs(Referer) cs(Referrer) ClientRequestReferer referer referrer
-        request.headers.Referer request_Referer http.request.referrer req.headers.referer""",
+        request.headers.Referer request_Referer http.request.referrer req.headers.referer
+        httpRequest.referer""",
     "agent": """http_user_agent cs(User-Agent) ClientRequestUserAgent user_agent request.headers.User-Agent
-        request_User-Agent user_agent.original req.headers.user-agent agent ua""",
+        request_User-Agent user_agent.original req.headers.user-agent agent ua httpRequest.userAgent""",
     "content_type": """sent_http_content_type sc-content-type EdgeResponseContentType
         resp_headers.Content-Type downstream_Content-Type response_content_type
-        resp_mime_types http.response.mime_type mime_type""",
+        resp_mime_types http.response.mime_type mime_type content_type""",
     "duration": "request_time",
     "category": "category url_category cs-categories",
     "purpose": """http_sec_purpose sec-purpose cs(Sec-Purpose) request.headers.Sec-Purpose request_Sec-Purpose

@@ -18,19 +18,20 @@ _QUOTED = r'"((?:[^"\\]++|\\.)*+)"'
 _USUAL = re.compile(
     r"(?:([\w.-]++(?::\d++)?) (?!- ))?(?![<{])([^ ]++) - ([^ ]++) \[(\d[^\]]++)\] "
     rf'"([A-Z]{{3,7}}) ([/h][^ ]*+) HTTP/[^"]++"{_RESULT}'
-    r'(?: "([^"]*+)" "([^"]*+)"|(?! "))(?: "-"|( .*))?',
+    r'(?: "([^"]*+)" "([^"]*+)"|(?! "))(?: "-"|( [^"]*+(?:"[^"]*+"[^"]*+)*))?',
     re.ASCII,
 )
 _ESCAPED = re.compile(rf"(?>(.*?) {_STAMP} (?=\")){_QUOTED}{_RESULT}( .*)?$", re.ASCII)
-_ESCAPED_HEADERS = re.compile(rf" {_QUOTED} {_QUOTED}( .*)?$")
+_ESCAPED_HEADERS = re.compile(rf' {_QUOTED} {_QUOTED}( [^"]*+(?:"(?:[^"\\]++|\\.)*+"[^"]*+)*)?$')
 # Squid, Traefik and old servers leave quotes as they came.
 _UNESCAPED = re.compile(rf'(?>(.*?) {_STAMP} ")(.*?)"{_RESULT}( .*)?$', re.ASCII)
-_UNESCAPED_HEADERS = re.compile(r' "(?>(.*?)" ")(.*?)"( (?:[A-Z_]++:|\d++ "|").*)?$')
+_UNESCAPED_HEADERS = re.compile(r' "(?>(.*?)" ")(.*?)"( (?:[A-Z_]++:|\d++ ").*)?$')
 
 _CLIENT = r"[\w.:%*\[\]-]++"
 _CLIENTS = rf"{_CLIENT}(?:, ?{_CLIENT})*+"
+_IDENT = r"(?:- \[[^\]]*+\] -|-|[^ ]++(?= [^ ]*+$))"  # old ingress-nginx puts a forwarded list before it
 # [host] client[, client...] ident login. Only after the usual ident, a dash, may the login hold spaces.
-_WHO = re.compile(rf"(?:({_CLIENT}) (?={_CLIENTS} - ))?({_CLIENTS}) (?:-|[^ ]++(?= [^ ]*+$)) (.*)")
+_WHO = re.compile(rf"(?:({_CLIENT}) (?={_CLIENTS} - ))?({_CLIENTS}) {_IDENT} (.*)")
 
 _SQUID = re.compile(r" (?:TCP|UDP|NONE|TAG)[A-Z_]*+:[A-Z_]++(?: |$)")
 _TRAEFIK = re.compile(r' \d++ "[^"]*+" "[^"]*+" \d++ms$')

@@ -24,6 +24,8 @@ def _w3c(fields: Fields) -> None:
         fields["time"] += "Z"
     if agent := fields.get("agent"):
         fields["agent"] = unquote(unquote(agent)) if "%2" in agent else agent.replace("+", " ")
+    if fields.get("duration", "").isdecimal():  # CloudFront's are seconds with a fraction
+        fields["duration"] = fields["duration"][:-3]
 
 
 def _zeek(fields: Fields) -> None:
@@ -47,7 +49,7 @@ class Dialect(NamedTuple):
     """Keys that, all together, tell it from the others."""
     mend: Callable[[Fields], None] = _as_logged
     duration: str = ""
-    """The key of the seconds that a request took, if its time is that of its end."""
+    """The key of the time that a request took, if its stamp is that of its end."""
 
 
 DIALECTS = [
@@ -56,8 +58,9 @@ DIALECTS = [
     Dialect("cloudflare", "ClientRequestURI"),
     Dialect("cloudflare", "ClientRequestPath"),
     Dialect("zeek", "id.orig_h", _zeek),
-    Dialect("w3c", "cs-uri-stem", _w3c),
-    Dialect("w3c", "cs-uri", _w3c),
+    Dialect("w3c", "cs-uri-stem", _w3c, "time-taken"),
+    Dialect("w3c", "cs-uri", _w3c, "time-taken"),
+    Dialect("w3c", "cs-uri-path", _w3c, "time-taken"),
     Dialect("envoy", "start_time response_code"),
     Dialect("fluentbit_parsed", "host user method path code size", _client_in_host),
     Dialect("vector_parsed", "host method path protocol status size message", _client_in_host),

@@ -17,6 +17,10 @@ class Pattern(NamedTuple):
     expression: re.Pattern[str]
     unescape: Callable[[str], str] = unescaped
 
+    @property
+    def is_json(self) -> bool:
+        return self.expression.pattern.startswith(r"\{")
+
     def read(self, builder: RequestBuilder, text: str) -> Request | Skip | None:
         match = self.expression.match(text)
         if not match:
@@ -37,7 +41,7 @@ _ISO_TIME = r"(?P<time>\d{4}-\d\d-\d\dT[^\s\]]++)"
 _TEXT = r'(?:[^"\\]++|\\.)*+'
 _AWS_PEER = r"(?:(?P<client>\S+):\d++|-)"
 _AWS_REQUEST = (
-    r"\S++ \S++ \S++ \S++ (?P<status>\d++|-) \S++ \S++ (?P<size>\S++) "
+    r"\S++ \S++ (?P<duration>\S++) \S++ (?P<status>\d++|-) \S++ \S++ (?P<size>\S++) "
     rf'"(?P<request>{_TEXT})"(?: "(?P<agent>{_TEXT})"|$)'
 )
 _ENVOY_START = rf'\[{_ISO_TIME}\] "(?P<request>.*?)" (?=\d++ )'
@@ -83,6 +87,8 @@ SERVER_MESSAGE = re.compile(
     | [IWEF]\d{4}\ [\d:.]++\ ++\d++\ \S++:?                                      # ingress-nginx
     | \[(?:NOTICE|WARNING|ALERT)\]\ | (?:Proxy|Server)\ \S++\ (?:started|stopped|is\ UP|is\ DOWN)  # HAProxy
     | \S++\ \[[^\]]++\]\ [^\s/]++/\S+:\                                          # its failed handshakes
+    | (?:\x1b\[\d++m)*+[\dT:+Z-]{20,25}(?:\x1b\[\d++m|\ )++(?:INF|WRN|ERR|DBG)\b  # Traefik
+    | time="[^"]++"\ level=                                                      # Traefik 2
     | (?:last\ )?message\ repeated\ \d++\ times                                  # syslog
     """,
     re.ASCII | re.VERBOSE,

@@ -8,6 +8,7 @@ from nexturl.logs.formats.patterns import Pattern
 
 _NGINX_VARIABLE = re.compile(r"\$(?:\{(\w+)\}|(\w+))")
 _APACHE_DIRECTIVE = re.compile(r"%[<>]?!?[\d,]*(?:\{([^}]*)\})?[<>]?(\^\w\w|[a-zA-Z%])")
+_APACHE_TIME_IN_PIECES = re.compile(r"(%\{[^}]*\}t)(?:[. ]?%\{[^}]*\}t)+")
 _NGINX_STATEMENT = re.compile(r"log_format\s+\S+\s+(?:escape=\w+\s+)?(.*?);?", re.DOTALL)
 _APACHE_STATEMENT = re.compile(
     r'(?:LogFormat|CustomLog\s+\S+)\s+"(.*)"(?:\s+\S+)?', re.DOTALL | re.IGNORECASE
@@ -75,6 +76,7 @@ def _format_string(template: str) -> str:
         template = statement[1]
     if template.startswith("'"):
         template = "".join(single or double for single, double in _QUOTED_PIECE.findall(template))
+    template = _APACHE_TIME_IN_PIECES.sub(r"\1", template)
     return template.replace(r"\"", '"').replace(r"\t", "\t").replace(r"\n", "").rstrip()
 
 
@@ -116,6 +118,8 @@ def _shape(variable: str, before: str, after: str, last: bool) -> str:
         return ".*" if last else r'[^\s"]*+'
     if variable == "request":
         return r"\S++ \S++(?: HTTP/[\d.]++)?|.*?"
+    if after.startswith(" ") and variable == "time":
+        return r"\S++(?: \d\d:\d\d\S*+)?(?: [+-]\d{4})?"
     if after.startswith(" ") and variable not in _MAY_HOLD_SPACES:
-        return r"(?:[^ ]*?(?:, | : ))*?[^ ]*+"  # one word, or a list of them
+        return r"[^ ]*+(?:(?:(?<=,) | : )[^ ]*+)*"  # one word, or a list of them
     return ".*?"
