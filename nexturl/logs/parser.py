@@ -49,7 +49,7 @@ class Parser:
             others[:0] = [*(partial(each.read, builder) for each in own if not each.is_json), *usual]
         else:
             first += usual
-        self._formats = [
+        self._formats: list[list[Format]] = [
             [*first, partial(self._read_wrapped, layers), *others, self._read_row, _why_no_request]
             for layers in range(envelopes.MOST_LAYERS + 1)
         ]

@@ -16,7 +16,8 @@ _AHEAD_S = 86_400
 _SIXTY = [f":{number:02}" for number in range(60)]
 _INTO_HOUR = {minute + second: n for n, (minute, second) in enumerate(product(_SIXTY, _SIXTY))}
 
-_CLOCK = r"(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>[0-5]\d|60)(?:[.,](?P<fraction>\d+))?)?(?: ?(?P<half>[AP]M))?"
+_SECOND = r"(?P<second>[0-5]\d|60)(?:[.,](?P<fraction>\d+))?"
+_CLOCK = rf"(?P<hour>\d\d?):(?P<minute>\d\d)(?::{_SECOND})?(?: ?(?P<half>[AP]M))?"
 _ZONE = r"(?: ?(?P<utc>Z|UTC|GMT)?(?P<offset>[+-]\d\d(?::?\d\d)?)?(?(offset)(?: [A-Z]{3,5})?))"
 _DAY, _MONTH, _YEAR = r"(?P<day>\d\d?)", r"(?P<month>[a-z]{3,9})\.?", r"(?P<year>\d{4})"
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
