@@ -13,6 +13,8 @@ import faust
 from nexturl.console import note
 from nexturl.errors import NexturlError
 
+_STOPPED = "The worker has stopped. Nothing is lost: restarted, it resumes at its last checkpoint."
+
 
 @contextmanager
 def exit_on_error() -> Iterator[None]:
@@ -23,7 +25,7 @@ def exit_on_error() -> Iterator[None]:
         exit_at_once(str(error))
     except Exception:
         traceback.print_exc()
-        exit_at_once("The worker has stopped. Nothing is lost: restarted, it resumes at its last checkpoint.")
+        exit_at_once(_STOPPED)
 
 
 def exit_at_once(message: str) -> NoReturn:
@@ -45,6 +47,10 @@ class Process(faust.Worker):
         options.update(redirect_stdouts=False, quiet=True)
         super().__init__(*arguments, **options)
         self.spinner = None
+
+    def on_worker_shutdown(self) -> None:
+        """Signals never lead here, so one of Faust's services has failed, and has logged why."""
+        exit_at_once(_STOPPED)
 
     def on_setup_root_logger(self, logger: logging.Logger, level: int) -> None:
         if not level or level >= logging.WARNING:

@@ -1,7 +1,8 @@
-"""Starts and stops a worker's parts with Faust's own services."""
+"""Puts a worker's parts together when it starts, and drains them when it is told to stop."""
 
 import asyncio
 import os
+import signal
 from collections.abc import AsyncIterator, Mapping
 from contextlib import ExitStack
 from typing import Any, cast
@@ -29,6 +30,7 @@ from streams.worker.sweep import Sweep
 from streams.worker.tables import UserTables
 
 DRAIN_TIMEOUT_S = 25.0
+_LEAVE_TIMEOUT_S = 3.0
 
 
 class WorkerApp(PullingApp):
@@ -50,7 +52,8 @@ class WorkerApp(PullingApp):
         )
         self._configuration = configuration
         self._resources = ExitStack()
-        self._prepared = self._draining = False
+        self._joined = False
+        self._draining: asyncio.Task[None] | None = None
         self.on_partitions_assigned.connect(self._take)
         self.on_partitions_revoked.connect(self._release)
 
@@ -58,23 +61,28 @@ class WorkerApp(PullingApp):
         return self._delivery.chunks(cast(TopicT, stream.channel).get_topic_name())
 
     async def on_first_start(self) -> None:
+        for number in signal.SIGINT, signal.SIGTERM:
+            self.loop.add_signal_handler(number, self._on_signal)
         with exit_on_error():
             await asyncio.to_thread(self._prepare)
-            self._prepared = True
             await super().on_first_start()
         relax_garbage_collection()
 
-    async def stop(self) -> None:
-        """Drain first, while the agents, the tables and the consumer still run."""
-        if not self._prepared:
-            os._exit(0)  # it holds nothing yet, and the first start compiles for a minute
-        self._draining = True
-        message = "Kafka did not answer in time for a clean stop. The next worker repeats the last second."
-        deadline = self.loop.call_later(DRAIN_TIMEOUT_S, exit_at_once, message)
-        await self._delivery.release()
-        await super().stop()
-        self._resources.close()
-        deadline.cancel()
+    def _on_signal(self) -> None:
+        self._draining = self._draining or asyncio.create_task(self._drain())
+
+    async def _drain(self) -> None:
+        """Save, leave the group and end the process. Faust's own shutdown can hang after a rebalance."""
+        if self._joined:
+            message = (
+                "Kafka did not answer in time for a clean stop. The next worker repeats what is unsaved."
+            )
+            self.loop.call_later(DRAIN_TIMEOUT_S, exit_at_once, message)
+            await self._delivery.release()
+            consumer, its_loop = self.kafka_consumer()
+            leaving = asyncio.run_coroutine_threadsafe(consumer.stop(), its_loop)
+            await asyncio.wait([asyncio.wrap_future(leaving)], timeout=_LEAVE_TIMEOUT_S)
+        os._exit(0)
 
     def _prepare(self) -> None:
         """Everything that can be refused is, before the worker joins the group and disturbs the others."""
@@ -109,6 +117,7 @@ class WorkerApp(PullingApp):
 
     async def _take(self, *_: Any, **__: Any) -> None:
         if not self._draining:
+            self._joined = True
             self._delivery.take(Assignment(self))
 
     async def _release(self, *_: Any, **__: Any) -> None:

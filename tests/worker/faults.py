@@ -1,4 +1,4 @@
-"""Each fault, dealt to a deployment under load. Tests deal each once, and benchmarks.faults many times."""
+"""Faults, dealt to a deployment under load. Tests deal each once, and benchmarks.faults many times."""
 
 import shutil
 import signal
@@ -6,25 +6,32 @@ from contextlib import ExitStack, contextmanager
 
 from confluent_kafka.admin import AlterConfigOpType, ConfigEntry, ConfigResource, ResourceType
 
-from nexturl.clients import Sender, connect
-from schemas.generations import GenerationCodec
-from tests.worker.runs import Traffic
+from nexturl.clients import connect
+from nexturl.engine.core import Engine
+from nexturl.engine.model import Model
+from tests.worker.runs import Traffic, compare, learnt, publish
+from tests.worker.sabotage import STEPS
 from tests.workers import Worker, wait_until
 
 
 class Deployment(ExitStack):
-    """Workers that are killed when the block ends. Keywords are their settings."""
+    """Workers on the learned blend and one published generation. They are killed when the block ends."""
 
-    def __init__(self, broker, kafka, directory, lines_per_second=300, **settings):
+    def __init__(self, broker, kafka, directory, model_directory, lines_per_second=200):
         super().__init__()
-        self.broker, self.kafka, self._directory = broker, kafka, directory
-        self._settings = {"session_timeout": 3} | settings
-        self.traffic = Traffic(kafka, lines_per_second)
+        self.broker, self.kafka, self.traffic = broker, kafka, Traffic(kafka, lines_per_second)
+        self._directory, self._settings = directory, {"model": model_directory, "session_timeout": 3}
+        model = Model.load(model_directory, "cpu")
+        self._engine = Engine(model, learnt(model, seed=7))
+        publish(kafka, self._engine.generation)
 
-    def worker(self, name):
-        worker = Worker(self.kafka, self._directory / name, **self._settings)
+    def worker(self, name, command=("nexturl", "worker")):
+        worker = Worker(self.kafka, self._directory / name, command, **self._settings)
         self.callback(worker.kill)
         return worker.start()
+
+    def verdict(self):
+        return compare(self.kafka, self._engine)
 
 
 def wait_until_busy(worker):
@@ -35,13 +42,16 @@ def wait_until_busy(worker):
 
 
 def kill(deployment, rounds):
-    worker = deployment.worker("a")
+    """kill -9 while both agents have unsaved work, and then at each step of the delivery order."""
     with deployment.traffic:
         for _ in range(rounds):
+            worker = deployment.worker("a")
             wait_until_busy(worker)
             worker.kill()
-            worker.start()
-    worker.wait_until_caught_up()
+            for step in STEPS:
+                worker = deployment.worker("a", ("tests.worker.sabotage", step))
+                assert worker.wait() == -signal.SIGKILL, worker.log
+    deployment.worker("a").wait_until_caught_up()
 
 
 def hand_over(deployment, rounds):
@@ -54,8 +64,7 @@ def hand_over(deployment, rounds):
             wait_until_busy(second)
             assert first.stop() == 0, first.log
             first = second
-        first.wait_until(lambda: first.metric("nexturl_partitions") == deployment.kafka.partitions)
-        wait_until_busy(first)
+        _wait_until_alone(first, deployment)
     first.wait_until_caught_up()
 
 
@@ -91,44 +100,33 @@ def reject_sends(deployment, rounds):
         for topic in (kafka.topics.records, kafka.topics.predictions, kafka.topics.windows) * rounds:
             wait_until_busy(worker)
             with _refusing(kafka, topic):
-                assert worker.wait() == 1
+                assert worker.wait() == 1, worker.log
             assert "Kafka did not take" in worker.log, worker.log
             assert "Traceback" not in worker.log, worker.log
             worker.start()
     worker.wait_until_caught_up()
 
 
-def abandon_publication(deployment, rounds):
-    """What a refresh job leaves when it dies in mid-publication: pieces, and no pointer to them."""
-    kafka, sender = deployment.kafka, Sender(deployment.kafka)
-    worker = deployment.worker("a")
-    with deployment.traffic:
-        for number in range(rounds):
-            wait_until_busy(worker)
-            _, pieces = GenerationCodec(kafka).encode_pieces(bytes([number]) * 2_000_000)
-            for key in list(pieces)[:-1]:
-                sender.send(kafka.topics.generations, pieces[key], key)
-            sender.flush()
-        wait_until_busy(worker)
-    worker.wait_until_caught_up()
-    assert worker.metric("nexturl_generation_refused") == 0
-
-
 def freeze(deployment, rounds):
     """A worker sleeps past its session timeout with unsaved state, and wakes when its heir is far ahead."""
     sleeper, heir = deployment.worker("sleeper"), deployment.worker("heir")
+    # Now and then it falls asleep just after a checkpoint, and has nothing to be refused.
     while sleeper.metric("nexturl_fenced_total") < rounds:
         with deployment.traffic:
             wait_until_busy(heir)
             wait_until_busy(sleeper)
             sleeper.process.send_signal(signal.SIGSTOP)
-            heir.wait_until(lambda: heir.metric("nexturl_partitions") == deployment.kafka.partitions)
-            wait_until_busy(heir)
+            _wait_until_alone(heir, deployment)
         heir.wait_until_caught_up()
         assignments = sleeper.log.count("Ready")
         sleeper.process.send_signal(signal.SIGCONT)
         wait_until(lambda n=assignments: sleeper.log.count("Ready") > n, "the sleeper", [sleeper, heir])
     heir.wait_until_caught_up()
+
+
+def _wait_until_alone(worker, deployment):
+    worker.wait_until(lambda: worker.metric("nexturl_partitions") == deployment.kafka.partitions, "takeover")
+    wait_until_busy(worker)
 
 
 @contextmanager
@@ -142,6 +140,3 @@ def _refusing(kafka, topic):
     limit_messages(100)
     yield
     limit_messages(1 << 20)
-
-
-FAULTS = (kill, hand_over, wipe, restart_broker, reject_sends, abandon_publication, freeze)

@@ -5,15 +5,20 @@ import threading
 from typing import NamedTuple
 
 from nexturl.clients import Sender
+from nexturl.engine.learner import Learner
 from nexturl.engine.state import UserState
 from nexturl.evaluation import simulation
 from nexturl.logs.lines import LineReader
 from nexturl.logs.pseudonyms import Pseudonyms
 from nexturl.records import PageView
 from nexturl.settings.logs import LogSettings
+from nexturl.settings.worker import WorkerSettings
 from schemas.predictions import PredictionCodec
-from streams.reader import TopicReader, read_table
+from streams.generations import GenerationTopic
+from streams.reader import read_table
+from streams.tail import read_predictions
 from streams.topics import find_topic
+from tests.kafka.support import messages
 from tests.workers import PSEUDONYM_KEY
 
 
@@ -52,14 +57,18 @@ class Traffic:
             send_lines(self._kafka, itertools.islice(self._lines, self._rate // 20), sender)
 
 
-def messages(kafka, topic):
-    with TopicReader(kafka, find_topic(kafka, topic)) as reader:
-        return list(reader.to_end())
+def learnt(model, seed):
+    """The model's next generation, after other traffic than it was trained on."""
+    learner, reader = Learner(model, model.generation), line_reader()
+    readings = (reader.read(line.encode()) for line in simulation.lines(1000, seed=seed))
+    learner.observe(reading for reading in readings if isinstance(reading, PageView))
+    return learner.refresh()
 
 
-def predictions(kafka):
-    codec = PredictionCodec(kafka)
-    return [codec.decode(message.value()) for message in messages(kafka, kafka.topics.predictions)]
+def publish(kafka, generation):
+    topic = GenerationTopic(kafka)
+    topic.load()
+    return topic.publish(generation, find_topic(kafka, kafka.topics.records).id, {})
 
 
 def states(kafka):
@@ -84,8 +93,14 @@ class Verdict(NamedTuple):
         return self.predictions > 0 and faults == 0
 
 
-def compare(kafka, engine):
-    """Run the engine once over the whole raw topic, and hold the deployment's output against that."""
+class Run(NamedTuple):
+    views: int
+    predictions: dict
+    states: dict
+
+
+def uninterrupted(kafka, engine):
+    """Run the engine once over the whole raw topic. Predictions are by id, and states by user."""
     raw, reader, codec = find_topic(kafka, kafka.topics.raw), line_reader(), PredictionCodec(kafka)
     readings = (
         reader.read(message.value(), 0, raw.source(message.partition()), message.offset())
@@ -93,18 +108,22 @@ def compare(kafka, engine):
     )
     views = [reading for reading in readings if isinstance(reading, PageView)]
     outcome = engine.process(views, {})
-    expected = {p["id"]: p for p in map(codec.decode, codec.encode(outcome.predictions, 60))}
+    predictions = map(codec.decode, codec.encode(outcome.predictions, WorkerSettings().prediction_lifetime))
+    return Run(len(views), {prediction["id"]: prediction for prediction in predictions}, outcome.states)
 
-    found, stored = predictions(kafka), states(kafka)
+
+def compare(kafka, engine):
+    """Hold a deployment's output against an uninterrupted run."""
+    expected, found, stored = uninterrupted(kafka, engine), list(read_predictions(kafka)), states(kafka)
     ids = {prediction["id"] for prediction in found}
     return Verdict(
-        predictions=len(expected),
-        users=len(outcome.states),
-        repeated_records=len(messages(kafka, kafka.topics.records)) - len(views),
+        predictions=len(expected.predictions),
+        users=len(expected.states),
+        repeated_records=len(messages(kafka, kafka.topics.records)) - expected.views,
         repeated_predictions=len(found) - len(ids),
-        missing_predictions=len(expected.keys() - ids),
-        wrong_predictions=sum(prediction != expected.get(prediction["id"]) for prediction in found),
-        wrong_states=sum(
-            stored.get(u) != outcome.states.get(u) for u in stored.keys() | outcome.states.keys()
+        missing_predictions=len(expected.predictions.keys() - ids),
+        wrong_predictions=sum(
+            prediction != expected.predictions.get(prediction["id"]) for prediction in found
         ),
+        wrong_states=len({user for user, _ in stored.items() ^ expected.states.items()}),
     )
