@@ -1,5 +1,6 @@
 # uv makes the environment from the lock file. Where it is missing, it is installed under .tools.
 UV := $(shell command -v uv || echo .tools/bin/uv)
+export UV_COMPILE_BYTECODE := 1
 RUN := $(UV) run --frozen --extra train
 
 .PHONY: demo test lint

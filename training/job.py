@@ -43,6 +43,7 @@ def train(
             categories=chosen.categories,
             rsc_variant=settings.rsc_variant,
             sra_mode=settings.sra_mode,
+            sra_threshold=settings.sra_threshold,
             left_out=tuple(leave_out),
         )
         with progress(f"Replaying {len(spool):,} page views", len(spool)) as advance:
@@ -59,6 +60,7 @@ def train(
         category_names=chosen.names,
         rsc_variant=recipe.rsc_variant,
         sra_mode=recipe.sra_mode,
+        sra_threshold=recipe.sra_threshold,
         left_out=list(leave_out),
         training={"views": len(spool), "seed": settings.seed, "device": processor, **figures},
     )

@@ -8,8 +8,8 @@ from nexturl.engine.sessions import session_start
 from nexturl.engine.window import NO_PAGE, Window, url_of
 
 # Kinds of context. Stored counts are keyed by these numbers, so they must never change.
-ONE_PAGE, TWO_PAGES, THREE_PAGES, SKIPPING, RESUMING, DIRECTORY, NEWEST, FOLLOWING = range(8)
-KINDS = 8
+ONE_PAGE, TWO_PAGES, THREE_PAGES, SKIPPING, RESUMING, DIRECTORY, NEWEST, FOLLOWING, LINK, MANNER = range(10)
+KINDS = 10
 NO_KEY = 0
 
 UNSEEN, OFF_PATH = -1, 0
@@ -28,6 +28,8 @@ class Trail(NamedTuple):
     """What followed the current page last time in this session."""
     newest: int
     """The last page that was new to the session."""
+    run: int
+    """How many views in a row were new to the session or, below 0, were returns."""
     start: int
     """The session's first view."""
 
@@ -44,10 +46,12 @@ def retrace(window: Window, end: int, scratch: Array) -> Trail:
         depths[page] = UNSEEN
     start, current, depth = session_start(window, end), int64(views[end - 1]["page"]), 0
     page = previous = earlier = last_child = newest = NO_PAGE
+    run = 0
     for at in range(start, end):
         earlier, previous, page = previous, page, int64(views[at]["page"])
         last_child = page if previous == current else last_child
         newest = page if depths[page] == UNSEEN else newest
+        run = max(run, 0) + 1 if depths[page] == UNSEEN else min(run, 0) - 1
         if depths[page] > 0:
             while path[depth - 1] != page:
                 depth -= 1
@@ -56,7 +60,7 @@ def retrace(window: Window, end: int, scratch: Array) -> Trail:
             path[depth], depths[page] = page, depth + 1
             depth += 1
     parent = path[depth - 2] if depth > 1 else NO_PAGE
-    return Trail(current, previous, earlier, parent, last_child, newest, start)
+    return Trail(current, previous, earlier, parent, last_child, newest, run, start)
 
 
 @inner
@@ -69,6 +73,8 @@ def context_keys(window: Window, trail: Trail, keys: Array) -> None:
     keys[RESUMING] = _extended(window, page_key(window, RESUMING, trail.current), trail.last_child)
     keys[DIRECTORY] = _directory_key(url_of(window, trail.current))
     keys[NEWEST] = page_key(window, NEWEST, trail.newest)
+    keys[LINK] = page_key(window, LINK, trail.current)
+    keys[MANNER] = page_key(window, MANNER + KINDS * (trail.run < 0), trail.current)
 
 
 @inner

@@ -39,6 +39,8 @@ CIRCUMSTANCES = (
         "sessions",
         "is_directory",
         "slashes",
+        "new_run",
+        "return_run",
     ),
 )
 
@@ -109,6 +111,7 @@ def describe_context(
         copy(vocabulary.heat[evidence.indices[trail.current]], context["heat"])
     url = url_of(window, trail.current)
     context["depth"], context["slashes"] = max(depths[trail.current], UNSEEN + 1), _slashes(url)
+    context["new_run"], context["return_run"] = max(trail.run, 0), max(-trail.run, 0)
     context["is_directory"] = len(url) > 0 and url[-1] == SLASH
 
 

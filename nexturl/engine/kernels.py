@@ -22,6 +22,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 ABSENT = -1
 int64 = cast(Callable[[Any], int], np.int64)
 """In a kernel `int` keeps a small integer small, and each width of an argument is compiled anew."""
+_SPREAD, _SCATTER, _FOLD = np.uint64(0x2545F4914F6CDD1D), np.uint64(0x5851F42D4C957F2D), np.uint64(29)
 
 
 @cache
@@ -99,8 +100,9 @@ def find(ordered: Array, value: int) -> int:
 @inner
 def mix(key: int, value: int) -> int:
     """Extend a 64-bit hash by a value. Stored keys depend on it, so it must never change."""
-    mixed = ((key * 0x2545F4914F6CDD1D) ^ value) * 0x5851F42D4C957F2D
-    return mixed ^ (mixed >> 29)
+    # Unsigned, since the compiler takes it that signed numbers never overflow.
+    mixed = ((np.uint64(key) * _SPREAD) ^ np.uint64(value)) * _SCATTER
+    return int64(mixed ^ (mixed >> _FOLD))
 
 
 @inner

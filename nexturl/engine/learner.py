@@ -122,7 +122,7 @@ class Learner:
             return
         edges = self._site.automaton.copy()
         edges["count"] *= lasting_decay(self._time - self._rebuilt_at)
-        edges = sra.generalise(edges, sessions, self._recipe.sra_mode)
+        edges = sra.generalise(edges, sessions, self._recipe.sra_mode, self._recipe.sra_threshold)
         pages = Counts.of(
             edges["source"].astype(np.int64), self._site.vocabulary.indices(edges["symbol"]), edges["count"]
         )

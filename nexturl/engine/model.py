@@ -34,6 +34,7 @@ class Model(Recipe):
                 categories=archive.unpack(categories, MODEL_VERSION, Categories.of({}))[1],
                 rsc_variant=facts.rsc_variant,
                 sra_mode=facts.sra_mode,
+                sra_threshold=facts.sra_threshold,
                 generation=Generation.from_bytes(generation),
                 runner=Runner(graph, device),
                 category_names=facts.category_names,

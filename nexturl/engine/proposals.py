@@ -33,6 +33,8 @@ def ask_site_counts(evidence: Evidence, site: Site, window: Window, trail: Trail
         (Source.TWO_AFTER, page_key(window, contexts.SKIPPING, trail.current)),
         (Source.ON_RESUMING, keys[contexts.RESUMING]),
         (Source.NEXT_NEW, keys[contexts.NEWEST]),
+        (Source.LINKED, keys[contexts.LINK]),
+        (Source.IN_SAME_MANNER, keys[contexts.MANNER]),
         (Source.BEFORE, page_key(window, contexts.FOLLOWING, trail.current)),
     ):
         add_row(evidence, source, site.transitions, key, ROW_DEPTH)

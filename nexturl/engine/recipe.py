@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from nexturl.engine.categories import Categories
 from nexturl.engine.sources import Family
-from nexturl.settings.engine import RscVariant, SraMode
+from nexturl.settings.engine import SITE_THRESHOLD, RscVariant, SraMode
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -15,5 +15,6 @@ class Recipe:
     categories: Categories = field(default_factory=lambda: Categories.of({}))
     rsc_variant: RscVariant = "xie"
     sra_mode: SraMode = "at-the-end"
+    sra_threshold: int = SITE_THRESHOLD
     left_out: tuple[Family, ...] = ()
     """Sources that the model was trained without, to measure their worth."""

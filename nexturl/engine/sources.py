@@ -20,20 +20,22 @@ class Source(IntEnum):
     TWO_AFTER = 7
     ON_RESUMING = 8
     NEXT_NEW = 9
-    BEFORE = 10
-    POPULAR = 11
-    SITE_AUTOMATON = 12
+    LINKED = 10
+    IN_SAME_MANNER = 11
+    BEFORE = 12
+    POPULAR = 13
+    SITE_AUTOMATON = 14
     # ...what those of this user's cluster did...
-    CLUSTER = 13
-    CLUSTER_IN_CATEGORY = 14
+    CLUSTER = 15
+    CLUSTER_IN_CATEGORY = 16
     # ...and what this user did.
-    OWN_AUTOMATON = 15
-    OWN_AFTER_ONE_PAGE = 16
-    OWN_AFTER_TWO_PAGES = 17
-    OWN_BEFORE = 18
-    OWN_VISITS = 19
-    RECENT = 20
-    BACK = 21
+    OWN_AUTOMATON = 17
+    OWN_AFTER_ONE_PAGE = 18
+    OWN_AFTER_TWO_PAGES = 19
+    OWN_BEFORE = 20
+    OWN_VISITS = 21
+    RECENT = 22
+    BACK = 23
 
 
 class Family(StrEnum):
@@ -62,11 +64,32 @@ FAMILIES = {
 Blend = dict[Source, tuple[float, float]]
 """Each source's weight, and the total count at which it gets half of that."""
 
-FIXED: Blend = dict.fromkeys(Source, (0.1, 5.0)) | {
-    Source.AFTER_ONE_PAGE: (1.0, 5.0),
-    Source.AFTER_TWO_PAGES: (1.0, 5.0),
-    Source.BACK: (0.5, 1),
-    Source.OWN_AFTER_ONE_PAGE: (0.5, 3),
+# Fitted once, by likelihood, to the training parts of the NASA and Boston logs together.
+FIXED: Blend = {
+    Source.AFTER_ONE_PAGE: (0.25, 6),
+    Source.AFTER_TWO_PAGES: (1.3, 7),
+    Source.AFTER_THREE_PAGES: (1.0, 3.5),
+    Source.AFTER_DIRECTORY: (0.25, 13),
+    Source.AFTER_PREVIOUS: (0.09, 7),
+    Source.AFTER_PARENT: (0.04, 6),
+    Source.TWO_AFTER_PREVIOUS: (0.13, 8),
+    Source.TWO_AFTER: (0.07, 3),
+    Source.ON_RESUMING: (1.1, 7),
+    Source.NEXT_NEW: (0.06, 8),
+    Source.LINKED: (0.55, 12),
+    Source.IN_SAME_MANNER: (0.2, 4),
+    Source.BEFORE: (0.1, 1),
+    Source.POPULAR: (0.04, 5),
+    Source.SITE_AUTOMATON: (1.4, 25),
+    Source.CLUSTER: (0.02, 4),
+    Source.CLUSTER_IN_CATEGORY: (0.02, 4),
+    Source.OWN_AUTOMATON: (1.0, 3),
+    Source.OWN_AFTER_ONE_PAGE: (0.15, 5),
+    Source.OWN_AFTER_TWO_PAGES: (5.0, 4),
+    Source.OWN_BEFORE: (0.55, 3),
+    Source.OWN_VISITS: (0.02, 9),
+    Source.RECENT: (0.08, 9),
+    Source.BACK: (0.65, 4),
 }
 SRA: Blend = {
     Source.OWN_AUTOMATON: (1.0, 3.0),

@@ -75,6 +75,12 @@ def learn(edges: Array, symbols: Array, threshold: int, max_edges: int) -> Array
     return _reordered(kept, keys[: len(kept)])
 
 
+def reached(edges: Array, symbols: Sequence[int]) -> list[int]:
+    """The states in which a walk from the start stands after these symbols."""
+    states = np.zeros(2 * MAX_WALKED_STATES, np.int64)
+    return [int(state) for state in states[: walk(edges, np.array(symbols, np.int64), True, states)]]
+
+
 @inner
 def walk(edges: Array, symbols: Array, from_start: bool, states: Array) -> int:
     """Follow symbols, put the states reached in `states`, and return how many they are.
@@ -83,14 +89,14 @@ def walk(edges: Array, symbols: Array, from_start: bool, states: Array) -> int:
     `states` needs room for twice MAX_WALKED_STATES.
     """
     following, labels = states[MAX_WALKED_STATES:], edges["symbol"]
-    states[0], reached = START, int(from_start)
+    states[0], held = START, int(from_start)
     for symbol in symbols:
         first = first_at_least(labels, symbol)
-        found = _step(edges[first:], symbol, states[:reached], following) if reached else 0
+        found = _step(edges[first:], symbol, states[:held], following) if held else 0
         if not found:
             found = _step(edges[first:], symbol, states[:0], following)
-        reached = copy(following[:found], states)
-    return reached
+        held = copy(following[:found], states)
+    return held
 
 
 @inner

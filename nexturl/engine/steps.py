@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from nexturl.engine.batch import Batch, number_users, stable_hash
-from nexturl.engine.contexts import FOLLOWING, KINDS, NEWEST, NO_KEY, UNSEEN, context_keys, page_key, retrace
+from nexturl.engine.contexts import FOLLOWING, KINDS, LINK, NEWEST, NO_KEY, UNSEEN, context_keys, page_key, retrace
 from nexturl.engine.kernels import Array, Row, inner, int64, kernel
 from nexturl.engine.memory import Memory
 from nexturl.engine.sessions import DOUBTFUL, OPENS_SESSION, admit, is_repeat, spend_allowance
@@ -88,7 +88,7 @@ def _take_step(window: Window, record: Row, scratch: Array, step: Row) -> bool:
         trail, keys = retrace(window, at, scratch), step["keys"]
         context_keys(window, trail, keys)
         if scratch[0, view["page"]] != UNSEEN:
-            keys[NEWEST] = NO_KEY
+            keys[NEWEST] = keys[LINK] = NO_KEY
         if window.pages[trail.current]["length"]:
             keys[FOLLOWING] = page_key(window, FOLLOWING, int64(view["page"]))
             step["previous"] = window.pages[trail.current]["id"]

@@ -45,6 +45,10 @@ class Vocabulary(NamedTuple):
         at = np.searchsorted(self.ids, ids).clip(max=len(self.ids) - 1)
         return np.where(self.ids[at] == ids, at, ABSENT).astype(np.int32)
 
+    def url(self, index: int) -> str:
+        entry = self.entries[index]
+        return self.text[entry["start"] : entry["start"] + entry["length"]].tobytes().decode()
+
     def visitors(self) -> Array:
         return np.bitwise_count(self.entries["visitors"])
 

@@ -12,6 +12,8 @@ Method = Literal["blend", "fixed", "lar", "sra"]
 RscVariant = Literal["xie", "lar"]
 SraMode = Literal["as-you-go", "at-the-end"]
 
+SITE_THRESHOLD = 1000
+
 
 class ModelSettings(Settings):
     """The model"""
@@ -43,3 +45,6 @@ class TrainingSettings(Settings):
     )
     rsc_variant: RscVariant = Field("xie", description="Whose rule cuts deep RSC trees.")
     sra_mode: SraMode = Field("at-the-end", description="When the site automaton is generalised.")
+    sra_threshold: int = Field(
+        SITE_THRESHOLD, ge=2, description="The site automaton merges this many states that share a next step."
+    )
