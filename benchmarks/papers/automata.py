@@ -1,5 +1,6 @@
 """SRA's figure 2: the hit ratio against the number of sessions learnt, in both modes."""
 
+import random
 import sys
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
@@ -18,9 +19,11 @@ from nexturl.engine.automata import MAX_SESSION_VIEWS
 from nexturl.engine.kernels import Array
 
 CORPORA = ("NASA", "Boston", "MSNBC", "FIFA")
-LEARNT = (10, 30, 100, 300, 1000, 3000)
+LEARNT = (10, 100, 300, 1000, 3000, 8000)
+MOST_AS_YOU_GO = 1000
+"""It sweeps the whole automaton after each session, so its time grows with the square of this."""
 TEST_SESSIONS = 1000
-_UNCAPPED = sys.maxsize
+_UNLIMITED = sys.maxsize
 
 Guesser = Callable[[Sequence[int]], Iterator[int | None]]
 """Yields the page that it expects after each page of a session."""
@@ -30,17 +33,14 @@ _walk = numba.njit(sra.walk)
 
 def main() -> None:
     print("## SRA: hit ratio against sessions learnt\n")
-    modes = [
-        f"{mode}: {column}"
-        for mode in ("As you go", "At the end")
-        for column in ("states", "alone", "helped")
-    ]
     for name in CORPORA:
         data = corpus(name)
-        train, test = _usable(data.train)[-LEARNT[-1] :], _usable(data.test)[:TEST_SESSIONS]
+        train, test = _drawn(data.train, LEARNT[-1]), _drawn(data.test, TEST_SESSIONS)
         with progress(f"{name}: automata"):
-            rows = list(_rows(train, test))
-        print(f"{markdown_table([f'{name}: sessions', *modes, 'Markov chain'], rows)}\n", flush=True)
+            columns = dict(_columns(train, test))
+        labels = dict.fromkeys(label for column in columns.values() for label in column)
+        rows = [[label, *(column.get(label, "") for column in columns.values())] for label in labels]
+        print(f"{markdown_table([f'{name}, sessions learnt', *columns], rows)}\n", flush=True)
 
 
 def hit_ratio(guess: Guesser, sessions: Sequence[Sequence[int]]) -> float:
@@ -78,20 +78,28 @@ def helped(edges: Array, fallback: dict[int, int]) -> Guesser:
     return guess
 
 
-def _rows(train: list[list[int]], test: list[list[int]]) -> Iterator[list[str]]:
-    growing = sra.empty()
+def _columns(train: list[list[int]], test: list[list[int]]) -> Iterator[tuple[str, dict[str, str]]]:
+    learn, growing = partial(sra.generalise, max_edges=_UNLIMITED), sra.empty()
     for before, learnt in pairwise((0, *LEARNT)):
-        growing = sra.generalise(growing, train[before:learnt], "as-you-go", max_edges=_UNCAPPED)
-        at_once = sra.generalise(sra.empty(), train[:learnt], "at-the-end", max_edges=_UNCAPPED)
-        chain, row = _commonest_successors(train[:learnt]), [f"{learnt:,}"]
-        for edges in (growing, at_once):
-            row.append(f"{edges['source'].max() + 1:,}")
-            row += [f"{hit_ratio(guess, test):.3f}" for guess in (alone(edges), helped(edges, chain))]
-        yield [*row, f"{hit_ratio(partial(map, chain.get), test):.3f}"]
+        sessions, automata = train[:learnt], {}
+        if learnt <= MOST_AS_YOU_GO:
+            growing = automata["As you go"] = learn(growing, sessions[before:], "as-you-go")
+        automata["At the end"] = learn(sra.empty(), sessions, "at-the-end")
+        chain, cells = _commonest_successors(sessions), {}
+        for mode, edges in automata.items():
+            cells[mode] = f"{hit_ratio(alone(edges), test):.3f}"
+            cells[f"{mode}, helped"] = f"{hit_ratio(helped(edges, chain), test):.3f}"
+            cells[f"{mode}, states"] = f"{edges['source'].max() + 1:,}"
+        unmerged = learn(sra.empty(), sessions, threshold=len(sessions) + 1)
+        cells["No tails merged, helped"] = f"{hit_ratio(helped(unmerged, chain), test):.3f}"
+        cells["Markov chain"] = f"{hit_ratio(partial(map, chain.get), test):.3f}"
+        yield f"{len(sessions):,}", cells
 
 
-def _usable(sessions: Sequence[Session]) -> list[list[int]]:
-    return [pages[:MAX_SESSION_VIEWS] for _, pages in sessions if len(pages) > 1]
+def _drawn(sessions: Sequence[Session], most: int) -> list[list[int]]:
+    """At random, or learning more sessions would also mean learning newer ones."""
+    usable = [pages[:MAX_SESSION_VIEWS] for _, pages in sessions if len(pages) > 1]
+    return random.Random(0).sample(usable, min(most, len(usable)))
 
 
 def _best_edges(edges: Array) -> dict[int, tuple[float, int]]:

@@ -5,13 +5,15 @@ from contextlib import contextmanager
 from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING
 
 import click
 
 from nexturl.cli.options import settings
 from nexturl.cli.outputs import check_output, write_output
 from nexturl.console import note, progress
+from nexturl.engine.model import Model
+from nexturl.evaluation.comparison import evaluate, require_cases
+from nexturl.evaluation.report import terminal
 from nexturl.evaluation.spool import TEST_SHARE, Spool, split_by_time, spooled
 from nexturl.logs.files import name_of
 from nexturl.logs.reader import LogReader
@@ -19,9 +21,6 @@ from nexturl.records import PageView
 from nexturl.settings.engine import Device, DeviceSettings, ModelSettings, TrainingSettings
 from nexturl.settings.logs import LogSettings
 from nexturl.settings.warmer import PayoffSettings, PolicySettings
-
-if TYPE_CHECKING:
-    from nexturl.engine.model import Model
 
 Paths = Sequence[str]
 
@@ -68,11 +67,6 @@ def command(
     _check_usage(paths, train_paths, test_paths, test_share, stored.model)
     if html:
         check_output(html, "--html", (".html", ".htm"))
-
-    from nexturl.engine.model import Model
-    from nexturl.evaluation.comparison import evaluate, require_cases
-    from nexturl.evaluation.report import terminal
-
     model = Model.load(stored.model, hardware.device) if stored.model else None
     with _parts(paths, train_paths, test_paths, test_share or TEST_SHARE, logs) as (train, test):
         require_cases(test)
@@ -82,7 +76,7 @@ def command(
     else:
         terminal.show(evaluation)
     if html:
-        from nexturl.evaluation.report.page import render
+        from nexturl.evaluation.report.page import render  # Matplotlib is slow to import
 
         names = [Path(name_of(path)).name for path in (*paths, *train_paths, *test_paths)]
         write_output(html, "--html", render(evaluation, names).encode())
@@ -126,13 +120,12 @@ def _read(paths: Paths, logs: LogSettings) -> Iterator[PageView]:
         reader.report()
 
 
-def _trained(train: Spool, training: TrainingSettings, device: Device) -> "Model | None":
+def _trained(train: Spool, training: TrainingSettings, device: Device) -> Model | None:
     """None where the `train` extra is not installed."""
     if not find_spec("torch"):
         note("Training needs the `train` extra. Going on with the methods that need no model.")
         return None
 
-    from nexturl.engine.model import Model
     from training import job
 
     with TemporaryDirectory(prefix="nexturl-") as directory:

@@ -1,24 +1,12 @@
-import json
 import sys
 
 import pytest
-from click.testing import CliRunner
 
-from nexturl.cli import main
 from tests.evaluation import yardstick
+from tests.evaluation.commands import json_of, run
 
 METHODS = ["blend", "fixed", "lar", "sra"]
 BASELINES = [f"{name}-{mode}" for name in ("popularity", "markov", "ppm") for mode in ("frozen", "live")]
-
-
-def nexturl(*arguments, **options):
-    return CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False, **options)
-
-
-def evaluated(*arguments, **options):
-    result = nexturl("evaluate", "--json", *arguments, **options)
-    assert result.exit_code == 0, result.stderr
-    return json.loads(result.stdout)
 
 
 @pytest.fixture
@@ -42,11 +30,11 @@ def test_its_figures_are_the_reference_scorers_on_what_train_and_predict_give(tm
     lines = train.read_bytes().splitlines(keepends=True)
     train.write_bytes(b"".join(lines[1000:] + lines[:1000]))  # as from `cat access.log access.log.1`
     model, predictions = tmp_path / "model", tmp_path / "predictions.jsonl"
-    assert nexturl("train", train, "--out", model).exit_code == 0
-    predictions.write_bytes(nexturl("predict", "--model", model, test).stdout_bytes)
+    assert run("train", train, "--out", model).exit_code == 0
+    predictions.write_bytes(run("predict", "--model", model, test).stdout_bytes)
     [expected] = yardstick.run("score.py", test, predictions)
 
-    found = evaluated("--train", train, "--test", test)
+    found = json_of("evaluate", "--train", train, "--test", test)
 
     figures = {name: figure["value"] for name, figure in found["methods"]["blend"]["figures"]["all"].items()}
     figures["cases"] = found["samples"]["all"]["cases"]
@@ -56,8 +44,8 @@ def test_its_figures_are_the_reference_scorers_on_what_train_and_predict_give(tm
 
 def test_a_log_is_split_by_time_however_its_files_are_named(files, model_directory, model):
     train, test = files
-    split = evaluated(test, train, "--test-share", 1 / 3, "--model", model_directory)
-    assert split == evaluated("--train", train, "--test", test, "--model", model_directory)
+    split = json_of("evaluate", test, train, "--test-share", 1 / 3, "--model", model_directory)
+    assert split == json_of("evaluate", "--train", train, "--test", test, "--model", model_directory)
     assert (split["version"], split["model"]) == (1, model.id)
     assert list(split["methods"]) == METHODS + BASELINES
     assert split["lead"]["method"] == "blend"
@@ -68,7 +56,7 @@ def test_without_torch_it_reads_a_pipe_and_reports_the_other_methods(files, with
         tmp_path / "report.html",
         b"not a log line\n" + b"".join(file.read_bytes() for file in files),
     )
-    result = nexturl("evaluate", "-", "--html", report, input=log)
+    result = run("evaluate", "-", "--html", report, input=log)
     assert result.exit_code == 0
     assert "line 1:" in result.stderr
     assert "Tested on 900 page views" in result.stdout
@@ -77,14 +65,16 @@ def test_without_torch_it_reads_a_pipe_and_reports_the_other_methods(files, with
 
 
 def test_a_model_alone_can_be_tested_with_a_warning(files, model_directory):
-    found = evaluated("--model", model_directory, "--test", files[1])
+    found = json_of("evaluate", "--model", model_directory, "--test", files[1])
     assert found["train"] is None
     assert any("no training part" in caveat for caveat in found["caveats"])
 
 
 def test_the_cache_is_the_operators(files, without_torch):
-    usual = evaluated(*files)
-    ours = evaluated(*files, "--lifetime", 60, "--cache-size", "10KB", "--delay", 5, "--budget", 0.3)
+    usual = json_of("evaluate", *files)
+    ours = json_of(
+        "evaluate", *files, "--lifetime", 60, "--cache-size", "10KB", "--delay", 5, "--budget", 0.3
+    )
     assert ours["cache"] == {"size": 10_000, "lifetime": 60, "delay": 5}
     assert ours["payoff"]["misses"] > usual["payoff"]["misses"]
     assert 0.3 in [point["budget"] for point in ours["payoff"]["warming"]]
@@ -114,7 +104,7 @@ def test_bad_input_gets_one_message_and_harms_nothing(arguments, words, files, p
     (tmp_path / "empty").touch()
     yardstick.write_log([view._replace(user=f"u{n}") for n, view in enumerate(parts[1])], tmp_path / "lonely")
     before = {path: path.read_bytes() for path in tmp_path.iterdir()}
-    result = nexturl("evaluate", *arguments.split())
+    result = run("evaluate", *arguments.split())
     assert (result.exit_code > 0, result.stdout) == (True, "")
     assert words in result.stderr.splitlines()[-1]
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before

@@ -2,22 +2,19 @@
 
 from collections.abc import Iterator
 
-from rich import box
-from rich.console import Console, RenderableType
-from rich.table import Column, Table
+from rich.console import RenderableType
+from rich.table import Table
 from rich.text import Text
 
 from nexturl.evaluation.payoff_verdict import Payoff
 from nexturl.evaluation.report import wording
+from nexturl.evaluation.report.tables import plain_console, plain_table
 from nexturl.evaluation.results import Evaluation
 from nexturl.evaluation.scoring import Figures, Subset
 
-_WIDTH = 80
-
 
 def show(evaluation: Evaluation) -> None:
-    # A fixed width, since a narrower terminal would have digits cut off.
-    console = Console(width=_WIDTH, markup=False, emoji=False, highlight=False)
+    console = plain_console()
     for block in _blocks(evaluation):
         console.print(block)
     if evaluation.payoff.flags:
@@ -42,7 +39,7 @@ def _blocks(evaluation: Evaluation) -> Iterator[RenderableType]:
 
 
 def _accuracy_table(evaluation: Evaluation, subset: Subset) -> Table:
-    table = _table("method", *wording.METRICS.values())
+    table = plain_table("method", *wording.METRICS.values())
     for name, result in evaluation.methods.items():
         cells = [_cell(metric, result.figures[subset]) for metric in wording.METRICS]
         table.add_row(name, *cells, style="bold" if name == evaluation.lead.method else None)
@@ -57,13 +54,8 @@ def _cell(metric: str, figures: Figures) -> str:
 
 
 def _payoff_table(payoff: Payoff) -> Table:
-    table = _table("warmer", *wording.EFFECTS)
+    table = plain_table("warmer", *wording.EFFECTS)
     for point in (*payoff.warming, *payoff.popular):
         style = "bold" if point == payoff.best else None
         table.add_row(wording.warmer(point), *wording.effects(point), style=style)
     return table
-
-
-def _table(first: str, *numeric: str) -> Table:
-    columns = [Column(first), *(Column(title, justify="right") for title in numeric)]
-    return Table(*columns, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)

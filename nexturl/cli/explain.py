@@ -1,0 +1,87 @@
+"""`nexturl explain`"""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import click
+import numpy as np
+
+from nexturl.cli.options import settings
+from nexturl.cli.outputs import check_output, write_output
+from nexturl.console import note, printable
+from nexturl.engine.batch import stable_hash
+from nexturl.engine.explanation import explain
+from nexturl.engine.kernels import ABSENT
+from nexturl.engine.model import Model
+from nexturl.engine.vocabulary import LASTING, Vocabulary
+from nexturl.errors import NexturlError
+from nexturl.explaining import document, drawing, terminal
+from nexturl.explaining.neighbourhood import neighbourhood
+from nexturl.records import MAX_URL_BYTES
+from nexturl.settings.engine import DeviceSettings, ModelSettings
+
+MAX_URLS = 1000
+
+
+@click.command("explain")
+@click.argument("urls", metavar="URL...", nargs=-1, required=True)
+@click.option("--top-n", type=click.IntRange(1, 40), default=5, show_default=True, help="URLs to explain.")
+@click.option("--json", "as_json", is_flag=True, help="Print JSON in place of the tables.")
+@click.option(
+    "--graph",
+    type=click.Path(path_type=Path),
+    metavar="FILE",
+    help="Also draw the automaton here: as .dot or, with Graphviz installed, .svg, .png or .pdf.",
+)
+@settings(stored=ModelSettings, hardware=DeviceSettings)
+def command(
+    urls: Sequence[str],
+    top_n: int,
+    as_json: bool,
+    graph: Path | None,
+    stored: ModelSettings,
+    hardware: DeviceSettings,
+) -> None:
+    """Show what a model predicts after some URLs, and why.
+
+    The URLs are one session of a first-time user, oldest first, spelt as in the log.
+    """
+    if not stored.model:
+        raise NexturlError("There is no model to explain. Give --model a directory from `nexturl train`.")
+    _check_urls(urls)
+    if graph:
+        check_output(graph, "--graph", drawing.SOURCE_SUFFIXES + drawing.PICTURE_SUFFIXES)
+        drawing.require_graphviz(graph.suffix.lower())
+    model = Model.load(stored.model, hardware.device)
+    explanation = explain(model, urls, top_n)
+    if as_json:
+        click.echo(document.to_json(explanation, model.id))
+    else:
+        terminal.show(explanation)
+    _note_unknown(urls, model.generation.site.vocabulary)
+    if graph:
+        write_output(graph, "--graph", drawing.draw(neighbourhood(explanation), graph.suffix.lower()))
+        note(f"Wrote {graph}.")
+
+
+def _check_urls(urls: Sequence[str]) -> None:
+    if len(urls) > MAX_URLS:
+        raise NexturlError(f"{len(urls):,} URLs are too many. Give the session's last {MAX_URLS:,} or fewer.")
+    for number, url in enumerate(urls, 1):
+        try:
+            length = len(url.encode())
+        except UnicodeEncodeError:
+            raise NexturlError(f"URL {number} is not UTF-8. Spell it as `nexturl parse` shows it.") from None
+        if not 0 < length <= MAX_URL_BYTES:
+            raise NexturlError(
+                f"URL {number} has {length:,} bytes, and a page's has 1 to {MAX_URL_BYTES:,}. Leave it out."
+            )
+
+
+def _note_unknown(urls: Sequence[str], vocabulary: Vocabulary) -> None:
+    """Most often the cause is a host where the log has none, or the reverse."""
+    indices = vocabulary.indices(np.array([stable_hash(url.encode()) for url in urls]))
+    unknown = dict.fromkeys(url for url, index in zip(urls, indices, strict=True) if index == ABSENT)
+    if unknown and len(vocabulary.ids):
+        example = vocabulary.url(int(vocabulary.heat[:, LASTING].argmax()))
+        note(printable(f"The model has not seen {', '.join(unknown)}. Its URLs are spelt like {example}"))

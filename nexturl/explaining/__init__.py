@@ -1,0 +1,1 @@
+"""An explanation as tables, as JSON and as a drawing."""
