@@ -1,5 +1,6 @@
 """`nexturl parse`"""
 
+import re
 import sys
 from typing import Any
 
@@ -14,6 +15,9 @@ from nexturl.logs.request import Request, Skip, Unreadable
 from nexturl.logs.survey import Survey
 from nexturl.records import PageView
 from nexturl.settings.logs import LogSettings
+
+# JSON lets these stand, and some terminals obey them.
+_HIGH_CONTROLS = re.compile(rb"\x7f|\xc2[\x80-\x9f]")
 
 
 @click.command("parse")
@@ -39,11 +43,16 @@ def command(paths: tuple[str, ...], logs: LogSettings) -> None:
             visitor = reader.views.visitor(reading)
             survey.add(reading, visitor)
             row |= _fields(reading, visitor)
-        output.write(orjson.dumps(row | _verdict(outcome), option=orjson.OPT_APPEND_NEWLINE))
+        output.write(_json_line(row | _verdict(outcome)))
         if live:
             output.flush()
     output.flush()
     note("\n".join([*reader.tally.summary(), *survey.summary(), *survey.warnings()]))
+
+
+def _json_line(row: dict[str, Any]) -> bytes:
+    line = orjson.dumps(row, option=orjson.OPT_APPEND_NEWLINE)
+    return _HIGH_CONTROLS.sub(lambda control: rb"\u%04x" % control[0][-1], line)
 
 
 def _fields(request: Request, visitor: str) -> dict[str, Any]:

@@ -59,7 +59,8 @@ def _parsed(path: str, parser: Parser) -> Iterator[ParsedLine]:
 def _merged(paths: Sequence[str], parser: Parser) -> Iterator[ParsedLine]:
     """A file is opened only when its time has come, so a year of rotated logs needs one or two open."""
     heads: list[tuple[float, int, ParsedLine | None, Iterator[tuple[float, ParsedLine]]]] = []
-    starts = sorted((_start(path, parser), path) for path in dict.fromkeys(paths))
+    distinct = {os.path.realpath(path): path for path in paths}.values()
+    starts = sorted((_start(path, parser), path) for path in distinct)
     for rank, ((start, _), path) in enumerate(starts):
         heads.append((start, rank, None, _timed(path, parser)))
     while heads:

@@ -25,7 +25,7 @@ _EMBEDDED_TYPE = re.compile(
 )
 _PATH = re.compile(r"(?:https?://[^/?#]++|(?=/))([^?#;]*+)", re.IGNORECASE)
 _LONGEST_REFERRER = MAX_URL_BYTES // 4  # characters, of up to four bytes each
-_CONTROL = re.compile(r"[\0-\x1f\x7f]")
+_CONTROL = re.compile(r"[\0-\x1f\x7f-\x9f]")
 
 
 class Pages:

@@ -121,6 +121,6 @@ class Parser:
 def _why_no_request(text: str) -> Skip | None:
     if text.strip() in ("", "[", "]"):  # the brackets of a saved JSON array
         return Skip.BLANK
-    if text[0] == "#":
+    if text.startswith(("#", "// ")):
         return Skip.HEADER
     return Skip.SERVER_MESSAGE if SERVER_MESSAGE.match(text) else None

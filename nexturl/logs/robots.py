@@ -3,6 +3,10 @@
 import re
 from collections import defaultdict
 from functools import cache, lru_cache
+from importlib.metadata import distribution
+from pathlib import Path
+
+import orjson
 
 WARMER_AGENT = "nexturl-warmer"
 
@@ -41,10 +45,10 @@ def _crawler_list() -> tuple[dict[str, list[str]], list[re.Pattern[str]]]:
 
     Its own matcher takes longer to compile than a small log takes to read, and is slow on each new agent.
     """
-    from crawleruseragents import CRAWLER_USER_AGENTS_DATA
-
+    # Not imported, since its module reads the list in the locale's encoding, and fails in most.
+    path = distribution("crawler-user-agents").locate_file("crawleruseragents/crawler-user-agents.json")
     literals, expressions = defaultdict(list), []
-    for crawler in CRAWLER_USER_AGENTS_DATA:
+    for crawler in orjson.loads(Path(str(path)).read_bytes()):
         pattern = crawler["pattern"]
         literal = pattern.replace("\\", "")
         if _SYNTAX.search(pattern) or len(literal) < _KEY:

@@ -26,8 +26,8 @@ _DELIMITERS = "\t,;| "
 _DIRECTIVE = re.compile(r"#fields:?\s++(.*)", re.IGNORECASE)
 _W3C_CELL = re.compile(r'"((?:[^"]|"")*+)"(?!\S)|(\S++)')
 _HOLDS_A_TIME = re.compile(r"\d:\d\d|\d{9}")
-_NO_CELLS = re.compile(r'[\s,;|"]*+|sep=.|[|:+\s-]++')
-_UNSET = {"(empty)", "NULL", "null", "NA", "N/A", "#N/A", "NaN", "nan", "None", "\\N"}
+_NO_CELLS = re.compile(r'[\s,;|"]*+|sep=.|[|:+\s-]++|```\w*+')
+_UNSET = {"(empty)", "NULL", "null", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "None", "\\N"}
 
 
 @dataclass(frozen=True)

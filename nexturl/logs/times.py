@@ -51,7 +51,7 @@ class Times:
         self._own_format = own_format
         self._now = now
         self._hours = Memo(lambda hour, rest: self._checked(f"{hour}:00:00{rest}"))
-        self._last = ("", 0.0)
+        self._last: tuple[str | None, float] = (None, 0.0)
 
     def read(self, stamp: str) -> float:
         last_stamp, seconds = self._last
@@ -65,7 +65,7 @@ class Times:
                 seconds = self._checked(stamp.strip("[] \t"))
         except (OverflowError, OSError):
             raise Unreadable(f"the time {stamp[:40]!r} is not between 1970 and 2200") from None
-        except (ValueError, re.error):
+        except ValueError:
             raise Unreadable(f"cannot read the time {stamp[:40]!r}; set --time-format") from None
         self._last = stamp, seconds
         return seconds

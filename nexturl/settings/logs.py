@@ -27,6 +27,14 @@ def _zone(name: str) -> str:
     return name
 
 
+def _time_format(spelling: str) -> str:
+    try:
+        datetime.strptime(datetime.now(UTC).strftime(spelling), spelling)  # noqa: DTZ007
+    except (ValueError, re.error):
+        raise ValueError(f"{spelling!r} is not a strptime format such as '%d/%m/%Y %H:%M:%S'") from None
+    return spelling
+
+
 def _host(host: str) -> str:
     if not re.fullmatch(r"([\w.-]+|\[[\da-fA-F:.]+\])(:\d+)?|", host):
         raise ValueError("give a host such as www.example.org, with no scheme or path")
@@ -59,7 +67,7 @@ class LogSettings(Settings):
     log_fields: Texts = Field(
         (), description="`FIELD=NAME`: the JSON key or column that holds a field, such as `url=req.target`."
     )
-    time_format: str = Field(
+    time_format: Annotated[str, AfterValidator(_time_format)] = Field(
         "", description="A `strptime` format, for times in an unknown or ambiguous form."
     )
     time_zone: Annotated[str, AfterValidator(_zone)] = Field(

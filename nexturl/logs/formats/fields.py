@@ -8,8 +8,9 @@ from nexturl.logs.request import NO_RESPONSE, NO_TIME, Request, Skip, Unreadable
 from nexturl.logs.times import Times
 from nexturl.logs.urls import Site, is_request, split_request_line
 
-_STATUS = re.compile(r"(\d{1,3})(?:[.,]0+| \D.*)?", re.ASCII)
-_SIZE = re.compile(r"\+?(\d{1,15})(?:\.0+)?", re.ASCII)
+# As spreadsheets write them too: 1,200 or 200.0 or 2.00E+02.
+_GROUPED = re.compile(r"\d{1,3}(?:[,.' \xa0\u202f]\d{3}){1,4}", re.ASCII)
+_DECIMAL = re.compile(r"\+?\d{1,15}(?:[.,]\d++)?|\d[.,]\d++[Ee]\+0?\d", re.ASCII)
 _SECONDS = re.compile(r"\d{1,7}(?:\.\d+)?", re.ASCII)
 _TIME_OF_DAY = re.compile(r"\d\d?:\d\d")
 _UNSET = ("", "-")
@@ -32,7 +33,6 @@ class RequestBuilder:
             return Skip.NO_REQUEST
         status = _status(get("status", "0")) if "status" in logged else None
         client, hops = client_and_hops(get("client", ""), get("forwarded", ""))
-        size = _SIZE.fullmatch(get("size", ""))
         time = self._time(get("date", ""), get("time", ""), get("duration", ""))
         return Request(
             format_name,
@@ -42,7 +42,7 @@ class RequestBuilder:
             method.upper(),
             target if method == "CONNECT" else self._url(target, fields),
             status,
-            int(size[1]) if size else 0,
+            _size(get("size", "0")),
             get("referrer", ""),
             get("agent", ""),
             hops,
@@ -98,8 +98,17 @@ def _method_and_target(fields: Mapping[str, str]) -> tuple[str, str]:
 
 
 def _status(text: str) -> int:
-    if text == "-1":  # HAProxy
-        return NO_RESPONSE
-    if not (match := _STATUS.fullmatch(text)):
+    status = NO_RESPONSE if text == "-1" else _whole_number(text.partition(" ")[0])  # HAProxy; "200 OK"
+    if status is None or status > 999:
         raise Unreadable(f"the status {text[:40]!r} is not a number of three digits")
-    return int(match[1])
+    return status
+
+
+def _size(text: str) -> int:
+    return _whole_number(re.sub(r"\D", "", text) if _GROUPED.fullmatch(text) else text) or 0
+
+
+def _whole_number(text: str) -> int | None:
+    if text.isdecimal() and len(text) <= 15:
+        return int(text)
+    return round(float(text.replace(",", "."))) if _DECIMAL.fullmatch(text) else None

@@ -1,0 +1,28 @@
+# Sends access logs to nexturl's raw topic:  filebeat -e -c filebeat.yml
+# Set the files and the brokers.
+
+filebeat.inputs:
+  - type: filestream
+    id: nexturl-access-logs
+    paths:
+      - /var/log/nginx/access.log
+      - /var/log/squid/access.log
+    # The defaults here and for the queue hold a line for seconds, and the click comes first.
+    backoff.init: 100ms
+    backoff.max: 100ms
+
+queue.mem:
+  flush.timeout: 0s
+
+output.kafka:
+  hosts: ["localhost:9092"]
+  topic: nexturl-raw
+  # Kafka 4 refuses the older protocol that Filebeat 8 speaks by default.
+  version: "2.1.0"
+  # The line alone. nexturl also reads Filebeat's JSON, which is larger.
+  codec.format:
+    string: "%{[message]}"
+  # One server's lines share a partition, and so stay in order.
+  key: "%{[host.name]}"
+  required_acks: -1
+  compression: lz4

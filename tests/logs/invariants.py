@@ -1,0 +1,50 @@
+"""What must hold for any bytes at all. The property tests and the fuzz target look for exceptions."""
+
+import contextlib
+
+from nexturl.errors import NexturlError
+from nexturl.logs.lines import LineReader
+from nexturl.logs.pseudonyms import Pseudonyms
+from nexturl.logs.reader import LogReader
+from nexturl.records import MAX_URL_BYTES, PageView
+from nexturl.settings.logs import LogSettings
+from tests.logs.samples import ENVELOPES, SAMPLES
+from tests.logs.support import KEY
+
+SEEDS = [
+    "\n".join(map(wrap, [*sample.get("header", "").splitlines(), sample["line"]])).encode()
+    for number, sample in enumerate(SAMPLES.values())
+    for wrap in (str, list(ENVELOPES.values())[number % len(ENVELOPES)])
+]
+
+_USUAL = LogSettings(pseudonym_key=KEY)
+_UNUSUAL = LogSettings(
+    log_format=[text for each in SAMPLES.values() for text in each.get("settings", {}).get("log_format", [])],
+    tunnels=True,
+    time_zone="Pacific/Apia",
+    trusted_proxies=["192.0.2.0/24"],
+)
+_READERS = [LineReader(settings, Pseudonyms(KEY)) for settings in (_USUAL, _UNUSUAL)]
+
+
+def check_line(data):
+    """Nothing is raised, and a view is fit for the engine, for Avro and for a request line."""
+    for reader in _READERS:
+        view = reader.read(data)
+        if isinstance(view, PageView):
+            assert 0 <= view.time < 2**33
+            assert 0 <= view.size < 2**63
+            assert 0 < len(view.url.encode()) <= MAX_URL_BYTES
+            assert len(view.referrer.encode()) <= MAX_URL_BYTES
+            assert len(view.category.encode()) <= MAX_URL_BYTES
+            assert min(view.url) >= " "
+            assert view.user.lstrip("~").isalnum()
+
+
+def check_file(data, path):
+    """A file is read or refused with a message, and a worker makes the same of each line that it is sent."""
+    path.write_bytes(data)
+    with contextlib.suppress(NexturlError):
+        for _, number, line, _, outcome in LogReader([path], _USUAL).outcomes():
+            assert repr(_READERS[0].read(line, number)) == repr(outcome)
+            check_line(line)
