@@ -1,0 +1,1 @@
+"""The worker on a real broker. docs/benchmarks/stream.md has the method and the figures."""
