@@ -9,6 +9,7 @@ _LOWEST_THRESHOLD = 0.05
 _HIGHEST_THRESHOLD = 20.0
 _SMALLEST_RESERVE = 10.0
 _MOST_RESERVES = 8
+_DRIFT_RESERVES = 6
 
 
 class Budget:
@@ -37,7 +38,7 @@ class Budget:
         self._reserve = _SMALLEST_RESERVE + math.sqrt(self._share * self._hourly_misses.value)
         # What goes unspent for long is lost, or a quiet week would pay for a burst.
         self.balance = min(self.balance + 1 + self._share, _MOST_RESERVES * self._reserve)
-        level = self._level - self._surplus * self._share / (2 * self._reserve)
+        level = self._level - self._surplus * self._share / (_DRIFT_RESERVES * self._reserve)
         self._level = min(max(level, math.log(_LOWEST_THRESHOLD)), math.log(_HIGHEST_THRESHOLD))
 
     def spend(self, requests: int) -> None:

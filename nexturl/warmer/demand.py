@@ -20,10 +20,13 @@ from nexturl.warmer.targets import AllowList
 _MOST_USERS = 100_000
 _REMEMBER_S = 6 * 3600.0
 
-_CLICK_S = 90.0
+# How fast a prediction, the site's pace and a page's popularity fade.
+_CLICK_S = 60.0
 _TRAFFIC_S = 1800.0
 _POPULARITY_S = 86400.0
-_POPULARITY_WEIGHT = 0.5
+# Popularity is for the views that no prediction announces: for the rest, waiting costs nothing.
+_ANNOUNCING_ODDS = 1 / 3
+_POPULARITY_WEIGHT = 0.6
 _PRIOR_VIEWS = 100.0
 _SUREST = 0.95
 
@@ -43,7 +46,8 @@ class Page:
     url: str
     expected: Fading
     """The odds of each user's latest prediction for it."""
-    views: Fading
+    unannounced: Fading
+    """Its views, each counted by how little its user's last prediction expected it."""
     visitors: int = 0
     users: tuple[int, ...] = ()
     """Hashes of its first visitors, for predictions that come with no count."""
@@ -70,11 +74,14 @@ class Demand:
     def observe(self, view: PageView, candidates: Candidates, now: float) -> list[Offer]:
         """Learn from one prediction, and return what its candidates are now worth."""
         steady = self._clock.advance(now)
-        self._count(view, steady)
-        latest = self._latest.use(view.user)
+        viewed, latest = self._pages.use(view.url), self._latest.use(view.user)
+        surprise = 1.0
         for page, odds, since in latest:  # the user has moved on
             page.expected.add(-odds * math.exp((since - steady) / _CLICK_S), steady)
+            if page is viewed and 0 < steady - since < self.lifetime(page.url):
+                surprise = max(0.0, 1 - odds / _ANNOUNCING_ODDS)
         latest.clear()
+        self._count(viewed, view.user, surprise, steady)
         for url, score, visitors, fetchable in candidates:
             page = self._pages.use(url)
             page.visitors = max(page.visitors, visitors)
@@ -105,19 +112,19 @@ class Demand:
         if refusal or page.visitors < self._min_visitors:
             return Offer(0.0, page.url, refusal or Refusal.FEW_VISITORS)
         steady = self._clock.now
-        share = page.views.at(steady) / (self._views.value + _PRIOR_VIEWS)
+        share = page.unannounced.at(steady) / (self._views.value + _PRIOR_VIEWS)
         views_per_lifetime = self._traffic.value / _TRAFFIC_S * (page.lifetime or self._usual_lifetime)
         return Offer(
             page.expected.at(steady) + _POPULARITY_WEIGHT * share * views_per_lifetime, page.url, None
         )
 
-    def _count(self, view: PageView, steady: float) -> None:
-        page = self._pages.use(view.url)
-        for count in page.views, self._views, self._traffic:
-            count.add(1, steady)
-        is_known = not view.user.startswith(ANONYMOUS)  # a client logged as "-" is a new user on every line
-        if is_known and page.visitors < self._min_visitors and hash(view.user) not in page.users:
-            page.users += (hash(view.user),)
+    def _count(self, page: Page, user: str, surprise: float, steady: float) -> None:
+        page.unannounced.add(surprise, steady)
+        self._views.add(1, steady)
+        self._traffic.add(1, steady)
+        is_known = not user.startswith(ANONYMOUS)  # a client logged as "-" is a new user on every line
+        if is_known and page.visitors < self._min_visitors and hash(user) not in page.users:
+            page.users += (hash(user),)
             page.visitors = max(page.visitors, len(page.users))
 
     def _new_page(self, url: str) -> Page:
