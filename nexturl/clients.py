@@ -3,6 +3,7 @@
 import logging
 import re
 import time
+from collections.abc import Callable
 from typing import Any
 
 from confluent_kafka import Consumer, KafkaError, KafkaException, Message, Producer
@@ -87,8 +88,7 @@ class Sender:
             try:
                 self._producer.produce(topic, value, key)
             except BufferError:
-                self._producer.poll(0.02)
-                self.check()
+                self._await(self._producer.poll, 0.02)
             except KafkaException as error:
                 raise Undelivered(f"{topic}: {error.args[0].str()}") from None
             else:
@@ -96,15 +96,22 @@ class Sender:
 
     def check(self) -> None:
         """Raise if a message has failed so far."""
-        self._producer.poll(0)
-        if self._failure:
-            raise Undelivered(self._failure)
+        self._await(self._producer.poll, 0)
 
     def flush(self) -> None:
         """Return once the broker has every message."""
-        while self._producer.flush(0.2):
-            self.check()
+        while self._await(self._producer.flush, 0.2):
+            continue
         self.check()
+
+    def _await(self, reports: Callable[[float], int], timeout: float) -> int:
+        try:
+            count = reports(timeout)
+        except KafkaException as error:  # a fatal error, after which the producer sends nothing
+            raise Undelivered(self._failure or f"a topic: {error.args[0].str()}") from None
+        if self._failure:
+            raise Undelivered(self._failure)
+        return count
 
     def _note_failure(self, error: KafkaError, message: Message) -> None:
         self._failure = self._failure or f"{message.topic()}: {error.str()}"

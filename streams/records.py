@@ -9,6 +9,7 @@ from typing import NamedTuple, Self
 
 from confluent_kafka import Message
 
+from nexturl.console import note
 from nexturl.records import PageView, Record
 from nexturl.settings.kafka import KafkaSettings
 from schemas.framing import UnreadableMessage
@@ -52,6 +53,7 @@ class RecordReader:
         self._waiting: dict[int, deque[_Block]] = {partition: deque() for partition in partitions}
         self._most_waiting = max(_WAITING_BLOCKS // len(partitions), 16)
         self._paused: set[int] = set()
+        self._has_skipped = False
 
     def __enter__(self) -> Self:
         return self
@@ -66,9 +68,8 @@ class RecordReader:
             arrived.setdefault(position(message)[0], []).append(message)
         for partition, messages in arrived.items():
             for start in range(0, len(messages), _BLOCK_MESSAGES):
-                self._waiting[partition].append(
-                    self._decode(partition, messages[start : start + _BLOCK_MESSAGES])
-                )
+                block = self._decode(partition, messages[start : start + _BLOCK_MESSAGES])
+                self._waiting[partition].append(block)
         records = list(self._merge())
         self._throttle()
         return records
@@ -98,10 +99,16 @@ class RecordReader:
                 records.append(
                     self._codec.decode(message.key(), message.value(), source, position(message)[1])
                 )
-            except UnreadableMessage:  # the worker writes its dead letter
-                continue
+            except UnreadableMessage as reason:
+                self._mention(reason)
         times = [record.time for record in records if isinstance(record, PageView)]
         return _Block(median_low(times) if times else -inf, records, next_offset)
+
+    def _mention(self, reason: UnreadableMessage) -> None:
+        """Once, since a worker writes each one's dead letter. Here it may show a setting that differs."""
+        if not self._has_skipped:
+            self._has_skipped = True
+            note(f"Skipping unreadable messages of {self.topic.name}. In the first, {reason}.")
 
     def _merge(self) -> Iterator[Record]:
         while True:

@@ -2,7 +2,6 @@
 
 import hashlib
 import time
-from collections.abc import Iterator
 from typing import NamedTuple
 
 from confluent_kafka import KafkaError, KafkaException, TopicCollection
@@ -11,10 +10,8 @@ from confluent_kafka.cimpl import NewTopic
 
 from nexturl.clients import REQUEST_TIMEOUT_S, connect
 from nexturl.errors import NexturlError
-from nexturl.settings.kafka import DEFAULT_PARTITIONS, KafkaSettings
-
-_HOUR_MS = 3_600_000
-_DAY_MS = 24 * _HOUR_MS
+from nexturl.settings.kafka import KafkaSettings
+from streams import layout
 
 
 class Topic(NamedTuple):
@@ -29,39 +26,15 @@ class Topic(NamedTuple):
         return int.from_bytes(digest, signed=True)
 
 
-def configurations(kafka: KafkaSettings) -> dict[str, dict[str, str | int]]:
-    """What each topic is created with."""
-
-    def kept_for(retention_ms: int) -> dict[str, str | int]:
-        # Only a closed segment is deleted, so a quiet topic must close them by age.
-        return {"cleanup.policy": "delete", "retention.ms": retention_ms, "segment.ms": retention_ms // 6}
-
-    compacted: dict[str, str | int] = {"cleanup.policy": "compact", "segment.bytes": 64 << 20}
-    # The lag bounds how long an erased user's old values stay on the brokers.
-    changelog = {**compacted, "max.compaction.lag.ms": _DAY_MS, "delete.retention.ms": 7 * _DAY_MS}
-    topics = kafka.topics
-    return {
-        topics.raw: kept_for(_DAY_MS),
-        topics.records: kept_for(7 * _DAY_MS),
-        topics.predictions: kept_for(6 * _HOUR_MS),
-        topics.dead_letters: kept_for(3 * _DAY_MS),
-        topics.generations: {**compacted, "segment.ms": _HOUR_MS, "min.cleanable.dirty.ratio": "0.1"},
-        topics.windows: changelog,
-        topics.automata: changelog,
-        topics.fingerprints: compacted,
-        topics.warmers: kept_for(_DAY_MS),
-    }
-
-
 def prepare_topics(kafka: KafkaSettings) -> dict[str, Topic]:
     """Create the missing topics and return all of them by name. Refuses a topic of the wrong shape."""
     admin = connect(kafka)
     found = _describe(admin, list(kafka.topics))
     # Before creating anything, which a wrong setting would give the wrong shape too.
-    if faults := list(_faults(admin, kafka, found)):
+    if faults := _faults(admin, kafka, found):
         raise NexturlError("\n".join(faults))
     if missing := [name for name in kafka.topics if name not in found]:
-        _create(admin, kafka, missing, _user_partitions(kafka, found))
+        _create(admin, kafka, missing, layout.partition_counts(kafka, _counts(found)))
         deadline = time.monotonic() + REQUEST_TIMEOUT_S
         while len(found := _describe(admin, list(kafka.topics))) < len(kafka.topics):
             if time.monotonic() > deadline:
@@ -108,49 +81,28 @@ def _describe(admin: AdminClient, names: list[str]) -> dict[str, Topic]:
     return found
 
 
-def _user_partitions(kafka: KafkaSettings, found: dict[str, Topic]) -> int:
-    """A user's records and state must share a partition number; the state says which it has been."""
-    keyed = (kafka.topics.windows, kafka.topics.automata, kafka.topics.records)
-    existing = (found[name].partitions for name in keyed if name in found)
-    return kafka.partitions or next(existing, DEFAULT_PARTITIONS)
+def _counts(found: dict[str, Topic]) -> dict[str, int]:
+    return {name: topic.partitions for name, topic in found.items()}
 
 
-def _faults(admin: AdminClient, kafka: KafkaSettings, found: dict[str, Topic]) -> Iterator[str]:
-    topics = kafka.topics
-    expected = dict.fromkeys(
-        (topics.records, topics.windows, topics.automata), _user_partitions(kafka, found)
-    )
-    expected |= dict.fromkeys((topics.generations, topics.fingerprints, topics.warmers), 1)
-    for name, count in expected.items():
-        if name in found and found[name].partitions != count:
-            remedy = "Correct --partitions, or delete" if kafka.partitions and count > 1 else "Delete"
-            yield (
-                f"The topic {name} has the wrong number of partitions: expected {count}, "
-                f"found {found[name].partitions}. {remedy} the topic and run `nexturl topics`."
-            )
-    wanted = configurations(kafka)
+def _faults(admin: AdminClient, kafka: KafkaSettings, found: dict[str, Topic]) -> list[str]:
     resources = [ConfigResource(ResourceType.TOPIC, name) for name in found]
     answers = admin.describe_configs(resources, request_timeout=REQUEST_TIMEOUT_S) if resources else {}
-    for resource, answer in answers.items():
-        if answer.exception():  # a login may use a topic without the right to see its configuration
-            continue
-        policy, needed = answer.result()["cleanup.policy"].value, wanted[resource.name]["cleanup.policy"]
-        if policy != needed:
-            yield (
-                f"The topic {resource.name} would lose data: expected cleanup.policy={needed}, "
-                f"found {policy}. Change it with kafka-configs."
-            )
+    policies = {
+        resource.name: answer.result()["cleanup.policy"].value
+        for resource, answer in answers.items()
+        if not answer.exception()  # a login may use a topic without the right to see its configuration
+    }
+    return [*layout.partition_faults(kafka, _counts(found)), *layout.policy_faults(kafka, policies)]
 
 
-def _create(admin: AdminClient, kafka: KafkaSettings, names: list[str], partitions: int) -> None:
-    topics = kafka.topics
-    single = (topics.dead_letters, topics.generations, topics.fingerprints, topics.warmers)
+def _create(admin: AdminClient, kafka: KafkaSettings, names: list[str], partitions: dict[str, int]) -> None:
     requests = [
         NewTopic(
             name,
-            1 if name in single else partitions,
+            partitions[name],
             kafka.replication_factor or -1,
-            config={key: str(value) for key, value in configurations(kafka)[name].items()},
+            config={key: str(value) for key, value in layout.configurations(kafka)[name].items()},
         )
         for name in names
     ]

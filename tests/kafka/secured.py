@@ -4,7 +4,12 @@ import ipaddress
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 
-from confluent_kafka.admin import ScramCredentialInfo, ScramMechanism, UserScramCredentialUpsertion
+from confluent_kafka.admin import (
+    AclBinding,
+    ScramCredentialInfo,
+    ScramMechanism,
+    UserScramCredentialUpsertion,
+)
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
@@ -38,6 +43,22 @@ def write_identity(directory, name, password=None):
         (directory / f"{name}.{suffix}").write_bytes(content)
 
 
+def grant_rights(admin):
+    """To every login, the rights that docs/kafka.md lists, over the names that start with `test-`."""
+    rights = {
+        "TOPIC": ("CREATE", "READ", "WRITE", "DESCRIBE_CONFIGS"),
+        "GROUP": ("READ",),
+        "TRANSACTIONAL_ID": ("WRITE",),
+    }
+    bindings = [
+        AclBinding(resource, "test-", "PREFIXED", "User:*", "*", operation, "ALLOW")
+        for resource, operations in rights.items()
+        for operation in operations
+    ]
+    for answer in admin.create_acls(bindings).values():
+        answer.result()
+
+
 @contextmanager
 def secured_kafka(directory):
     """Yield, by the name of each way to connect, the settings for it."""
@@ -47,6 +68,8 @@ def secured_kafka(directory):
     plain = f'{modules}.plain.PlainLoginModule required user_{USERNAME}="{PASSWORD}";'
     scram = f"{modules}.scram.ScramLoginModule required;"
     properties = {
+        "authorizer.class.name": "org.apache.kafka.metadata.authorizer.StandardAuthorizer",
+        "super.users": "User:ANONYMOUS",
         "ssl.keystore.type": "PEM",
         "ssl.keystore.location": str(directory / "broker.pem"),
         "ssl.truststore.type": "PEM",
@@ -65,6 +88,7 @@ def secured_kafka(directory):
                 USERNAME, ScramCredentialInfo(mechanism, 4096), PASSWORD.encode()
             )
             admin.alter_user_scram_credentials([credential])[USERNAME].result()
+        grant_rights(admin)
         tls = {"kafka_ca_file": directory / "broker.crt"}
         client = {"brokers": broker.address_of("SSL"), "kafka_key_password": KEY_PASSWORD, **tls}
         login = {"sasl_username": USERNAME, "sasl_password": PASSWORD}

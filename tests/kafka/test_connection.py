@@ -5,13 +5,19 @@ import socket
 import pytest
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
 
-from nexturl.clients import Sender, connect
+from nexturl.clients import Sender, Undelivered, connect
 from nexturl.errors import NexturlError
+from nexturl.evaluation.simulation import write_log
 from nexturl.settings.kafka import KafkaSettings
+from streams.tail import read_predictions
 from streams.topics import prepare_topics
+from tests.brokers import environment
+from tests.kafka.refreshing import has_learnt, refresh_job
+from tests.kafka.registry import mock_registry
 from tests.kafka.secured import KEY_PASSWORD, PASSWORD, secured_kafka
 from tests.kafka.support import messages, send
 from tests.support import nexturl
+from tests.workers import Worker
 
 
 @pytest.fixture(scope="module")
@@ -46,6 +52,27 @@ def test_both_libraries_connect_with_the_same_settings_and_log_no_secret(
     assert "aiokafka" in said
     assert PASSWORD not in said
     assert KEY_PASSWORD not in said
+
+
+def test_a_deployment_runs_with_tls_a_login_its_rights_and_a_registry(ways, topic_prefix, tmp_path):
+    with mock_registry("ann:registry-secret") as registry:
+        settings = ways["SCRAM over TLS"] | {"schema_registry": registry.url, "partitions": 1}
+        settings["schema_registry_login"] = registry.login
+        kafka = KafkaSettings(**settings, topic_prefix=topic_prefix)
+        log = write_log(tmp_path / "log", 20)
+        produced = nexturl("produce", log, env=environment(kafka, **settings))
+        with Worker(kafka, tmp_path, **settings) as worker, refresh_job(kafka) as wait_for:
+            wait_for(has_learnt(20))
+            worker.wait_until(lambda: worker.metric("nexturl_generation"))
+            worker.wait_until_caught_up()
+        assert len(list(read_predictions(kafka))) == 20
+        assert {message.value()[0] for message in messages(kafka, kafka.topics.predictions)} == {0}
+    assert "secret" not in produced.stderr + worker.log
+
+
+def test_a_login_without_rights_to_the_topics_is_told_so(ways):
+    with pytest.raises(NexturlError, match=r"authorization failed.* this login's rights"):
+        prepare_topics(KafkaSettings(**ways["SCRAM"], topic_prefix="forbidden"))
 
 
 @pytest.mark.parametrize(
@@ -85,10 +112,11 @@ def test_an_unreachable_broker_is_one_message():
     assert "refused" in result.stderr
 
 
+@pytest.mark.parametrize("is_fatal", [False, True])
 @pytest.mark.parametrize(("size", "cause"), [(2_000_000, "too large"), (10, "Invalid|validate")])
-def test_a_message_that_is_not_taken_is_an_error(kafka, size, cause):
-    sender = Sender(kafka)
-    with pytest.raises(NexturlError, match=f"did not take a message for {kafka.topics.windows}: .*({cause})"):  # noqa: PT012
+def test_a_message_that_is_not_taken_is_an_error(kafka, size, cause, is_fatal):
+    sender = Sender(kafka, {"enable.gapless.guarantee": is_fatal})
+    with pytest.raises(Undelivered, match=f"{kafka.topics.windows}.*({cause})"):  # noqa: PT012
         sender.send(kafka.topics.windows, b"x" * size)  # a compacted topic needs a key
         sender.flush()
 

@@ -3,7 +3,7 @@ from nexturl.engine.core import Engine
 from schemas.generations import POINTER_KEY
 from streams.refresh.schedule import Schedule
 from streams.topics import prepare_topics, topic_faults
-from tests.kafka.refreshing import has_learnt, pointer, published, refresh_job, views_by_url, visits
+from tests.kafka.refreshing import has_learnt, pointer, published, refresh_job, table, views_by_url, visits
 from tests.kafka.support import send, send_records
 from tests.workers import Worker, wait_until
 
@@ -60,13 +60,14 @@ def test_a_recreated_topic_is_learnt_from_its_beginning(kafka):
 
 def test_a_damaged_pointer_and_an_unreadable_record_stop_nothing(kafka, capfd):
     send(kafka, kafka.topics.generations, [b"not Avro"], POINTER_KEY)
-    send(kafka, kafka.topics.records, [b"not Avro"], b"ann")
+    send(kafka, kafka.topics.records, [b"not Avro"] * 2, b"ann")
     send_records(kafka, visits("first", 10, "/a"))
     with refresh_job(kafka) as wait_for:
-        said = []
-        wait_until(lambda: said.append(capfd.readouterr().err) or "Published" in "".join(said))
-        wait_for(has_learnt(11))
-    assert "damaged, and will be replaced" in "".join(said)
+        wait_until(lambda: table(kafka)[POINTER_KEY] != b"not Avro")
+        wait_for(has_learnt(12))
+    said = capfd.readouterr().err
+    assert "damaged, and will be replaced" in said
+    assert said.count("Skipping unreadable messages") == 1
     assert views_by_url(published(kafka)) == {"/a": 10}
 
 
