@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from functools import cache, partial
 
-from benchmarks.papers import classifiers
+from benchmarks.papers import chains, networks
 from benchmarks.papers.corpora import corpus, steps
 from benchmarks.papers.differences import against
 from benchmarks.tables import markdown_table
@@ -18,7 +18,7 @@ Classifier = Callable[[str], Array]
 
 def main() -> None:
     def lstm(window: int = LSTM_WINDOW, attention: bool = True) -> Classifier:
-        return lambda name: classifiers.lstm(name, window, attention)
+        return lambda name: networks.lstm(name, window, attention)
 
     table = partial(_print_table, reference=lstm())
     table("LAR table 1: the window", {f"Window of {window}": lstm(window) for window in WINDOWS})
@@ -27,9 +27,9 @@ def main() -> None:
         "LAR table 3: other models",
         {
             "LSTM with attention": lstm(),
-            "HMM": classifiers.hmm,
-            "Feed-forward network": classifiers.feed_forward,
-            "Markov chain": classifiers.markov,
+            "HMM": chains.hmm,
+            "Feed-forward network": networks.feed_forward,
+            "Markov chain": chains.markov,
         },
     )
 
@@ -39,7 +39,7 @@ def _print_table(title: str, models: Mapping[str, Classifier], reference: Classi
         wanted, users = _test_steps(name)
         return against(model(name) == wanted, reference(name) == wanted, users)
 
-    models = {**models, "Same category again": classifiers.same_again}
+    models = {**models, "Same category again": chains.same_again}
     rows = [[label, *(cell(model, name) for name in CORPORA)] for label, model in models.items()]
     print(f"## {title}\n\n{markdown_table(['Accuracy', *CORPORA], rows)}\n", flush=True)
 

@@ -14,9 +14,8 @@ from sklearn.cluster import KMeans
 from sklearn.metrics import pairwise_distances_argmin
 
 from benchmarks.data import LOGS, page_views
-from benchmarks.papers import classifiers
-from benchmarks.papers.classifiers import shares
-from benchmarks.papers.corpora import Corpus, categories_of, corpus, steps
+from benchmarks.papers import networks
+from benchmarks.papers.corpora import Corpus, categories_of, corpus, shares, steps
 from benchmarks.papers.differences import against
 from benchmarks.tables import markdown_table
 from nexturl.engine import rsc
@@ -30,7 +29,7 @@ from nexturl.settings.engine import RscVariant
 
 DEPTHS = (1, 2, 3, 5, 10)
 _REFERENCE = "RSC as published"
-_MISS = DEPTHS[-1] + 1
+MISS = DEPTHS[-1] + 1
 
 
 class Clustering(NamedTuple):
@@ -44,12 +43,12 @@ class Clustering(NamedTuple):
 def main() -> None:
     print("## LAR table 4: whose pages\n")
     for name in LOGS:
-        data, expected = corpus(name), classifiers.lstm(name, LSTM_WINDOW, True)
+        data, expected = corpus(name), networks.lstm(name, LSTM_WINDOW, True)
         counts, test_counts = _category_counts(data)
-        rows = {"Own history": ("", _own_ranks(data, expected))}
+        rows = {"Own history": ("", own_ranks(data, expected))}
         for label, clustering in _clusterings(name, counts):
             joined = pairwise_distances_argmin(clustering.scale(test_counts), clustering.roots)
-            ranks = _cluster_ranks(data, expected, clustering.labels, joined)
+            ranks = cluster_ranks(data, expected, clustering.labels, joined)
             rows[label] = f"{len(clustering.roots):,}", ranks
         users, reference = steps(data.test, data.categories, 1).users, rows[_REFERENCE][1]
         cells = [
@@ -65,7 +64,7 @@ def _clusterings(name: str, counts: Array) -> Iterator[tuple[str, Clustering]]:
         return Clustering(pairwise_distances_argmin(shares(counts), roots), roots, shares)
 
     def k_means(points: Array, like: Array) -> KMeans:
-        return KMeans(len(like), n_init=1, random_state=classifiers.SEED).fit(points)
+        return KMeans(len(like), n_init=1, random_state=networks.SEED).fit(points)
 
     published = next(rsc.levels(counts, "lar"))
     yield _REFERENCE, Clustering(published.labels, published.roots, np.asarray)
@@ -105,18 +104,18 @@ def _visits(data: Corpus, group_of: Callable[[int], int]) -> dict[tuple[int, int
     return visits
 
 
-def _own_ranks(data: Corpus, expected: Array) -> Array:
+def own_ranks(data: Corpus, expected: Array) -> Array:
     visits, ranks = _visits(data, lambda user: user), []
     for user, pages in data.test:
         for page, next_page in zip(pages, [*pages[1:], None], strict=True):
             visits[user, data.categories[page]][page] += 1
             if next_page:
-                ranks.append(_rank(visits[user, expected[len(ranks)]].most_common(_MISS), page, next_page))
+                ranks.append(_rank(visits[user, expected[len(ranks)]].most_common(MISS), page, next_page))
     return np.array(ranks)
 
 
-def _cluster_ranks(data: Corpus, expected: Array, labels: Array, joined: Array) -> Array:
-    tops = {key: pages.most_common(_MISS) for key, pages in _visits(data, labels.__getitem__).items()}
+def cluster_ranks(data: Corpus, expected: Array, labels: Array, joined: Array) -> Array:
+    tops = {key: pages.most_common(MISS) for key, pages in _visits(data, labels.__getitem__).items()}
     moves = (move for _, pages in data.test for move in pairwise(pages))
     keys = zip(joined, expected, strict=True)
     return np.array([_rank(tops.get(key, ()), *move) for key, move in zip(keys, moves, strict=True)])
@@ -125,4 +124,4 @@ def _cluster_ranks(data: Corpus, expected: Array, labels: Array, joined: Array) 
 def _rank(top: Iterable[tuple[int, int]], page: int, next_page: int) -> int:
     """As everywhere in nexturl, the current page is never offered."""
     offered = [other for other, _ in top if other != page]
-    return offered.index(next_page) + 1 if next_page in offered else _MISS
+    return offered.index(next_page) + 1 if next_page in offered else MISS

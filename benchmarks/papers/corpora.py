@@ -15,6 +15,9 @@ from nexturl.evaluation.spool import TEST_SHARE
 from nexturl.records import PageView
 from training.categories import choose_categories
 
+TRAINING_STEPS = 40_000
+"""Every model of categories learns from this many, the latest of the training part."""
+
 
 class Session(NamedTuple):
     user: int
@@ -61,6 +64,10 @@ def steps(sessions: Iterable[Session], categories: Array, window: int) -> Steps:
         padded += categories[pages].tolist()
     rows = np.array(padded)[np.array(ends)[:, None] + np.arange(-window, 1)]
     return Steps(rows[:, :-1], rows[:, -1], np.array(users, np.int32))
+
+
+def shares(counts: Array) -> Array:
+    return counts / counts.sum(axis=-1, keepdims=True)
 
 
 def _of_log(name: str) -> Corpus:

@@ -1,0 +1,54 @@
+"""The networks that LAR's paper compares. Each returns the category that it expects at each test step."""
+
+from functools import cache
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from benchmarks.papers.corpora import TRAINING_STEPS, corpus, steps
+from nexturl.engine.categories import CATEGORIES
+from nexturl.engine.description import LSTM_WINDOW
+from nexturl.engine.kernels import Array
+from training.fitting import fit
+from training.networks import CategoryLstm
+
+SEED = 0
+
+
+class FeedForward(nn.Module):
+    """The paper's "BP network": one hidden layer over the window's one-hot categories."""
+
+    def __init__(self, hidden: int = 64) -> None:
+        super().__init__()
+        self.layers = nn.Sequential(
+            nn.Linear(LSTM_WINDOW * CATEGORIES, hidden), nn.ReLU(), nn.Linear(hidden, CATEGORIES)
+        )
+
+    def forward(self, history: Tensor) -> tuple[Tensor]:
+        return (self.layers(functional.one_hot(history, CATEGORIES).flatten(1).float()),)
+
+
+@cache
+def lstm(name: str, window: int, attention: bool) -> Array:
+    torch.manual_seed(SEED)
+    return _fitted(name, f"LSTM over {window}", CategoryLstm(attention=attention), window)
+
+
+def feed_forward(name: str) -> Array:
+    torch.manual_seed(SEED)
+    return _fitted(name, "feed-forward network", FeedForward(), LSTM_WINDOW)
+
+
+def _fitted(name: str, task: str, network: nn.Module, window: int) -> Array:
+    def loss(weights: nn.Module, windows: Tensor, wanted: Tensor) -> Tensor:
+        return functional.cross_entropy(weights(windows)[0], wanted)
+
+    torch.set_num_threads(1)
+    data = corpus(name)
+    train, test = (steps(part, data.categories, window) for part in (data.train, data.test))
+    columns = [torch.tensor(column[-TRAINING_STEPS:]) for column in (train.windows, train.next_categories)]
+    fit(f"{name}: {task}", network, loss, columns)
+    with torch.no_grad():
+        parts = torch.tensor(test.windows).split(4096)
+        return torch.cat([network(part)[0].argmax(1) for part in parts]).numpy()
