@@ -24,9 +24,9 @@ output = app.topic(destination)
 
 @app.agent(app.topic(source))
 async def count(lines):
-    async for user, _ in lines.items():
-        counts[user] = total = b"%d" % (int(counts[user] or 0) + 1)
-        await output.send(key=user, value=total)
+    async for line in lines.events():
+        counts[line.key] = total = b"%d" % (int(counts[line.key] or 0) + 1)
+        await output.send(key=line.key, value=total)
 
 
 # At the default level, its spinner would make every logger format debug messages.

@@ -1,20 +1,16 @@
-"""What the stream's benchmarks share: a broker, log lines, and the cost of working them off."""
+"""What the stream's benchmarks share: a broker, and log lines."""
 
 import lzma
 import tempfile
-import time
 import uuid
 from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-import psutil
-
 from benchmarks.data import shared
 from nexturl.settings.kafka import KafkaSettings
 from streams.local import LocalKafka
 from streams.topics import prepare_topics
-from tests.worker.runs import send_lines
 
 WARM_UP_LINES = 5000
 
@@ -46,22 +42,3 @@ def crowded(lines, copies, rename="{}-{}".format):
     """A site that many times as busy: each line again and again, by other users."""
     parts = (line.partition(" ") for line in lines)
     return [f"{rename(client, copy)} {rest}" for client, _, rest in parts for copy in range(copies)]
-
-
-class Cost(NamedTuple):
-    views: int
-    cpu_s: float
-    wall_s: float
-
-    @property
-    def per_cpu_second(self):
-        return self.views / self.cpu_s
-
-
-def cost(kafka, pid, lines, wait_until_done):
-    """Put the lines on the raw topic as one backlog, and count all of a process's CPU time until it is done."""
-    process = psutil.Process(pid)
-    cpu_s, started = sum(process.cpu_times()[:2]), time.monotonic()
-    send_lines(kafka, lines)
-    wait_until_done()
-    return Cost(len(lines), sum(process.cpu_times()[:2]) - cpu_s, time.monotonic() - started)

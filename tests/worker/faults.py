@@ -9,7 +9,7 @@ from confluent_kafka.admin import AlterConfigOpType, ConfigEntry, ConfigResource
 from nexturl.clients import connect
 from nexturl.engine.core import Engine
 from nexturl.engine.model import Model
-from tests.worker.runs import Traffic, compare, learnt, publish
+from tests.worker.runs import Traffic, compare, learnt, local_states, publish, states
 from tests.worker.sabotage import STEPS
 from tests.workers import Worker, wait_until
 
@@ -20,7 +20,8 @@ class Deployment(ExitStack):
     def __init__(self, broker, kafka, directory, model_directory, lines_per_second=200):
         super().__init__()
         self.broker, self.kafka, self.traffic = broker, kafka, Traffic(kafka, lines_per_second)
-        self._directory, self._settings = directory, {"model": model_directory, "session_timeout": 3}
+        self._directory = directory
+        self._settings = {"model": model_directory, "session_timeout": 3, "refresh_interval": 1}
         model = Model.load(model_directory, "cpu")
         self._engine = Engine(model, learnt(model, seed=7))
         publish(kafka, self._engine.generation)
@@ -30,7 +31,10 @@ class Deployment(ExitStack):
         self.callback(worker.kill)
         return worker.start()
 
-    def verdict(self):
+    def verdict(self, survivor):
+        """Of a worker that holds every partition, once it has caught up."""
+        survivor.wait_until_caught_up()
+        assert local_states(survivor) == states(self.kafka)
         return compare(self.kafka, self._engine)
 
 
@@ -51,7 +55,7 @@ def kill(deployment, rounds):
             for step in STEPS:
                 worker = deployment.worker("a", ("tests.worker.sabotage", step))
                 assert worker.wait() == -signal.SIGKILL, worker.log
-    deployment.worker("a").wait_until_caught_up()
+    return deployment.verdict(deployment.worker("a"))
 
 
 def hand_over(deployment, rounds):
@@ -65,7 +69,7 @@ def hand_over(deployment, rounds):
             assert first.stop() == 0, first.log
             first = second
         _wait_until_alone(first, deployment)
-    first.wait_until_caught_up()
+    return deployment.verdict(first)
 
 
 def wipe(deployment, rounds):
@@ -77,7 +81,7 @@ def wipe(deployment, rounds):
             shutil.rmtree(worker.data_directory)
             worker.start()
         wait_until_busy(worker)
-    worker.wait_until_caught_up()
+    return deployment.verdict(worker)
 
 
 def restart_broker(deployment, rounds):
@@ -89,7 +93,7 @@ def restart_broker(deployment, rounds):
             deployment.broker.stop()
             deployment.broker.start()
         wait_until_busy(worker)
-    worker.wait_until_caught_up()
+    return deployment.verdict(worker)
 
 
 def reject_sends(deployment, rounds):
@@ -104,7 +108,7 @@ def reject_sends(deployment, rounds):
             assert "Kafka did not take" in worker.log, worker.log
             assert "Traceback" not in worker.log, worker.log
             worker.start()
-    worker.wait_until_caught_up()
+    return deployment.verdict(worker)
 
 
 def freeze(deployment, rounds):
@@ -121,7 +125,21 @@ def freeze(deployment, rounds):
         assignments = sleeper.log.count("Ready")
         sleeper.process.send_signal(signal.SIGCONT)
         wait_until(lambda n=assignments: sleeper.log.count("Ready") > n, "the sleeper", [sleeper, heir])
-    heir.wait_until_caught_up()
+    assert sleeper.stop() == 0, sleeper.log
+    with deployment.traffic:
+        _wait_until_alone(heir, deployment)
+    return deployment.verdict(heir)
+
+
+def kill_refresh_job(deployment, rounds):
+    """It dies with a generation's pieces sent, and no pointer to them."""
+    worker = deployment.worker("a")
+    with deployment.traffic:
+        for _ in range(rounds):
+            wait_until_busy(worker)
+            job = deployment.worker("refresh", ("tests.kafka.dying", "before-the-pointer"))
+            assert job.wait() == -signal.SIGKILL, job.log
+    return deployment.verdict(worker)
 
 
 def _wait_until_alone(worker, deployment):

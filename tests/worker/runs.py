@@ -4,6 +4,8 @@ import itertools
 import threading
 from typing import NamedTuple
 
+from rocksdict import AccessType, Options, Rdict
+
 from nexturl.clients import Sender
 from nexturl.engine.learner import Learner
 from nexturl.engine.state import UserState
@@ -28,9 +30,9 @@ def line_reader():
 
 def send_lines(kafka, lines, sender=None):
     """Keyed by client, since runs are identical only when each user's lines share a raw partition."""
-    sender = sender or Sender(kafka)
-    for line in lines:
-        sender.send(kafka.topics.raw, line.encode(), line.split()[0].encode())
+    sender, topic = sender or Sender(kafka), kafka.topics.raw
+    for line in map(str.encode, lines):
+        sender.send(topic, line, line.partition(b" ")[0])
     sender.flush()
 
 
@@ -72,8 +74,22 @@ def publish(kafka, generation):
 
 
 def states(kafka):
-    windows = read_table(kafka, find_topic(kafka, kafka.topics.windows))
-    automata = read_table(kafka, find_topic(kafka, kafka.topics.automata))
+    """By user, as the changelogs have them."""
+    topics = kafka.topics.windows, kafka.topics.automata
+    return _joined(*(read_table(kafka, find_topic(kafka, topic)) for topic in topics))
+
+
+def local_states(worker):
+    """By user, as a worker's RocksDB has them."""
+    tables = {"windows": {}, "automata": {}}
+    for name, table in tables.items():
+        for path in worker.data_directory.rglob(f"{name}-*.db"):
+            database = Rdict(str(path), Options(raw_mode=True), access_type=AccessType.read_only())
+            table.update((key, value) for key, value in database.items() if not key.startswith(b"__faust"))
+    return _joined(**tables)
+
+
+def _joined(windows, automata):
     keys = windows.keys() | automata.keys()
     return {key.decode(): UserState(windows.get(key, b""), automata.get(key, b"")) for key in keys}
 

@@ -14,8 +14,7 @@ def deployment(broker, kafka, tmp_path, model_directory):
 
 
 def test_killed_workers_repeat_the_work_of_both_agents_and_change_no_result(deployment):
-    faults.kill(deployment, rounds=1)
-    verdict = deployment.verdict()
+    verdict = faults.kill(deployment, rounds=1)
     assert verdict.exact, verdict
     assert verdict.repeated_records > 0
     assert verdict.repeated_predictions > 0
@@ -23,8 +22,7 @@ def test_killed_workers_repeat_the_work_of_both_agents_and_change_no_result(depl
 
 @pytest.mark.parametrize("fault", [faults.hand_over, faults.wipe, faults.reject_sends, faults.freeze])
 def test_a_fault_changes_no_result(deployment, fault):
-    fault(deployment, rounds=1)
-    verdict = deployment.verdict()
+    verdict = fault(deployment, rounds=1)
     assert verdict.exact, verdict
 
 
@@ -32,6 +30,5 @@ def test_a_restart_of_the_broker_changes_no_result(own_broker, tmp_path, model_d
     kafka = KafkaSettings(brokers=own_broker.address, partitions=2)
     prepare_topics(kafka)
     with faults.Deployment(own_broker, kafka, tmp_path, model_directory) as deployment:
-        faults.restart_broker(deployment, rounds=1)
-        verdict = deployment.verdict()
+        verdict = faults.restart_broker(deployment, rounds=1)
     assert verdict.exact, verdict
