@@ -84,4 +84,4 @@ def _note_unknown(urls: Sequence[str], vocabulary: Vocabulary) -> None:
     unknown = dict.fromkeys(url for url, index in zip(urls, indices, strict=True) if index == ABSENT)
     if unknown and len(vocabulary.ids):
         example = vocabulary.url(int(vocabulary.heat[:, LASTING].argmax()))
-        note(printable(f"The model has not seen {', '.join(unknown)}. Its URLs are spelt like {example}"))
+        note(printable(f"The model has not seen {', '.join(unknown)}. Its busiest URL is spelt {example}"))

@@ -22,8 +22,8 @@ _STYLES: dict[Role, str] = {
     "not taken": f"color={_GREY} fontcolor={_GREY}",
 }
 _KEY = (
-    "Blue: the walk, dashed where it fell off and re-entered. Filled: where it stands. Black: ways ahead.",
-    "Grey: ways not taken. Only the most travelled ways are drawn, each with its count.",
+    "Blue: the walk, from where it last fell off and re-entered (dashed). Filled: where it stands.",
+    "Black: ways ahead. Grey: ways not taken. Only the most travelled are drawn, with their counts.",
 )
 
 
@@ -51,7 +51,8 @@ def _statements(neighbourhood: Neighbourhood) -> Iterator[str]:
     yield f"graph [rankdir=LR fontname=Helvetica fontsize=10 pad=0.2 label={_quoted(_KEY)}]"
     yield "node [shape=circle fontname=Helvetica fontsize=10]"
     yield "edge [fontname=Helvetica fontsize=10]"
-    yield f"{START} [label=start]"
+    if any(edge.source == START for edge in neighbourhood.edges):
+        yield f"{START} [label=start]"
     for state in neighbourhood.current:
         yield f"{state} [style=filled color={_BLUE} fontcolor=white]"
     parallel: dict[tuple[int, int | str, Role], list[Edge]] = defaultdict(list)

@@ -2,9 +2,9 @@ import shutil
 from xml.etree import ElementTree
 
 import pytest
-from nexturl.engine.explanation import Attended, Edge, Explanation
 
 from nexturl.console import printable
+from nexturl.engine.explanation import Attended, Edge, Explanation
 from nexturl.explaining.drawing import draw
 from nexturl.explaining.neighbourhood import Neighbourhood, neighbourhood
 from tests.support import unavailable
@@ -35,12 +35,17 @@ def graphviz():
 
 
 def test_a_walk_is_shown_with_the_busiest_ways_around_it():
-    assert roles(["/a", "/b", "/c"], [[1], [2], [3]]) == {
+    assert roles(["/a", "/b"], [[1], [2]]) == {
         (0, "/a"): "walked",
         (1, "/b"): "walked",
-        (5, "/c"): "re-entered",
         (0, "/x"): "not taken",
-        (2, None): "not taken",
+        (2, None): "ahead",
+    }
+
+
+def test_a_walk_that_fell_off_is_shown_from_where_it_re_entered():
+    assert roles(["/a", "/b", "/c"], [[1], [2], [3]]) == {
+        (5, "/c"): "re-entered",
         **{(3, f"/{n}"): "ahead" for n in range(4, 9)},
     }
 

@@ -7,7 +7,7 @@ from nexturl.records import PageView
 from tests.evaluation import yardstick
 from tests.evaluation.commands import json_of, run
 
-SESSION = ["/", "/news/", "/sport/"]
+SESSION = ["/", "/news/", "/"]
 
 
 @pytest.fixture
@@ -48,7 +48,9 @@ def test_the_tables_and_the_drawing_show_the_same_session(explain, tmp_path):
 def test_an_unknown_url_is_pointed_out_and_stays_text(explain):
     result = run(*explain, "http://example.com/[bold]:smile:\x1b[2J")
     assert r"http://example.com/[bold]:smile:\x1b[2J" in result.stdout
-    assert r"has not seen http://example.com/[bold]:smile:\x1b[2J. Its URLs are spelt like /" in result.stderr
+    assert (
+        r"has not seen http://example.com/[bold]:smile:\x1b[2J. Its busiest URL is spelt /" in result.stderr
+    )
 
 
 @pytest.mark.parametrize(
