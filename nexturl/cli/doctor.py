@@ -26,10 +26,11 @@ def command(model: ModelSettings, device: DeviceSettings, kafka: KafkaSettings, 
     on_host = {
         "settings": host.check_settings,
         "providers": lambda: host.check_providers(device.device),
-        "model": lambda: host.check_model(model.model, device.device),
+        "model": lambda: host.check_model(model.model),
     }
     on_kafka = {
         "broker": lambda: deployment.check_broker(kafka),
+        "registry": lambda: deployment.check_registry(kafka),
         "topics": lambda: deployment.check_topics(kafka),
         "key": lambda: deployment.check_key(kafka, logs),
         "workers": lambda: deployment.check_workers(kafka),

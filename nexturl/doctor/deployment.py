@@ -11,6 +11,7 @@ from nexturl.logs.tally import counted
 from nexturl.settings.kafka import KafkaSettings
 from nexturl.settings.logs import LogSettings
 from schemas.framing import UnreadableMessage
+from schemas.registry import Registry
 from streams.fingerprints import claim_fingerprint, deployed_fingerprint
 from streams.progress import Backlog, count_workers
 from streams.topics import find_topic, topic_faults
@@ -19,6 +20,13 @@ from streams.topics import find_topic, topic_faults
 def check_broker(kafka: KafkaSettings) -> str:
     connect(kafka)
     return f"{', '.join(kafka.brokers)} answers over {kafka.security_protocol}."
+
+
+def check_registry(kafka: KafkaSettings) -> str:
+    if not kafka.schema_registry:
+        return "None is set, so messages name their schema by its fingerprint."
+    Registry(kafka).find(1)  # found or not, it has answered and taken the login
+    return f"{kafka.schema_registry} answers."
 
 
 def check_topics(kafka: KafkaSettings) -> str:

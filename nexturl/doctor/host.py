@@ -22,9 +22,13 @@ def check_settings() -> str:
 
 
 def check_providers(device: Device) -> str:
+    """Whether CUDA really loads shows only when a graph is opened, and there may be no model yet."""
     try:
+        from onnxruntime.datasets import get_example
+
         from nexturl.engine import providers
-    except (ImportError, AttributeError) as error:
+        from nexturl.engine.runner import Runner
+    except ImportError as error:
         raise NexturlError(
             f"ONNX Runtime does not load ({error}), as happens when one of its two packages is removed. "
             "Run `pip uninstall -y onnxruntime onnxruntime-gpu`, then install one of them."
@@ -34,13 +38,14 @@ def check_providers(device: Device) -> str:
             "onnxruntime and onnxruntime-gpu are both installed, and overwrite each other. "
             f"Run `{providers.GPU_RECIPE}`."
         )
-    provider, reason = providers.choose(device)
-    return f"{provider}, since {reason}."
+    runner = Runner(Path(get_example("sigmoid.onnx")).read_bytes(), device)
+    found = f"{runner.provider}, since {runner.reason}."
+    if runner.provider != providers.choose(device).provider:
+        raise Doubt(f"{found} Check the driver with `nvidia-smi`, then run `{providers.GPU_RECIPE}`.")
+    return found
 
 
-def check_model(path: Path | None, device: Device) -> str:
-    """Loading it shows whether CUDA really starts."""
-    from nexturl.engine import providers
+def check_model(path: Path | None) -> str:
     from nexturl.engine.model import Model
     from streams.refresh.promotions import awaits_first_model
 
@@ -50,11 +55,5 @@ def check_model(path: Path | None, device: Device) -> str:
         )
     if awaits_first_model(path):
         raise Doubt(f"{path} has none yet, so predictions come from counts alone. Run `nexturl retrain`.")
-    model = Model.load(path, device)
-    if model.runner.provider != providers.choose(device).provider:
-        raise Doubt(
-            f"{model.id} runs on the CPU, since {model.runner.reason}. Check the driver with `nvidia-smi`, "
-            f"then run `{providers.GPU_RECIPE}`."
-        )
-    days = (time.time() - model.trained_at) / 86400
-    return f"{model.id}, trained {days:.1f} days ago, loads on {model.runner.provider}."
+    model = Model.load(path, "cpu")
+    return f"{model.id} loads. It was trained {(time.time() - model.trained_at) / 86400:.1f} days ago."
