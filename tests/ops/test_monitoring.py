@@ -6,6 +6,7 @@ from prometheus_client import generate_latest
 from nexturl.monitoring import refresh, warmer, worker
 from tests.ops.containers import program, succeeds
 from tests.ops.queries import MONITORING, PANEL_QUERIES, RULES, selectors
+from tests.support import ROOT
 
 SUFFIXES = {"histogram": ("_bucket", "_sum", "_count")}
 
@@ -20,6 +21,11 @@ def test_each_alert_fires_on_its_fault_and_none_on_a_healthy_deployment():
     cases = MONITORING / "alerts.test.yml"
     succeeds(program("promtool"), "test", "rules", cases)
     assert set(re.findall(r"Nexturl\w+", cases.read_text())) == {rule["alert"] for rule in RULES}
+
+
+def test_the_manual_explains_every_alert():
+    explained = re.findall(r"^\| `(Nexturl\w+)`", (ROOT / "docs/operations.md").read_text(), re.MULTILINE)
+    assert explained == [rule["alert"] for rule in RULES]
 
 
 def test_the_dashboard_is_valid_promql(tmp_path):
