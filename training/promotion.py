@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from nexturl.console import note
-from nexturl.engine.manifest import MANIFEST
+from nexturl.engine.manifest import MANIFEST, DamagedModel, Manifest
 from nexturl.engine.model import Model
 from nexturl.engine.store import ModelStore, find_model
 from nexturl.errors import NexturlError
@@ -93,8 +93,9 @@ def _first_sound(store: ModelStore, models: list[str]) -> Model | None:
     """Workers too refuse a damaged model, and go on with the one before it."""
     for model in models:
         try:
+            Manifest.read(store.path_of(model))  # to which a missing directory is damage too
             return Model.load(store.path_of(model), "cpu")
-        except NexturlError as error:
+        except DamagedModel as error:
             note(f"Passed over the model {model}. {error}")
     return None
 
