@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
 import orjson
 
@@ -18,7 +18,7 @@ _TAG = r"[^\s:\[{\"]++(?:\[\w*+\]: ?|:(?: |$))"
 _BARE_TAG = r"[A-Za-z][\w/-]*+(?:\.[A-Za-z]++)?(?:\[\d++\])? (?!- )"
 _HOST = r"[\w.:-]++ "
 _HEADER = re.compile(
-    rf"""{_PRIORITY}?1 ({_ISO}|-) \S++ \S++ \S++ \S++ (?:-|{_STRUCTURED_DATA})(?: |$)"""  # RFC 5424
+    rf"""{_PRIORITY}?1 (?:({_ISO})|-) \S++ \S++ \S++ \S++ (?:-|{_STRUCTURED_DATA})(?: |$)"""  # RFC 5424
     # RFC 3164 and rsyslog's files. Senders leave out the host, the tag or its colon.
     rf"|{_PRIORITY}?({_TRADITIONAL}) (?:{_TAG}|{_HOST}(?:{_TAG}|{_BARE_TAG})?)"
     # The same with an ISO time, which also covers CRI files and `docker logs --timestamps`.
@@ -33,40 +33,41 @@ _MESSAGE_KEYS = ("message", "log", "msg", "MESSAGE", "short_message", "textPaylo
 _TIME_KEYS = ("@timestamp", "timestamp", "time", "date", "timereported", "__REALTIME_TIMESTAMP")
 
 
-class Opened(NamedTuple):
-    message: str
-    time: str
-    """The envelope's own stamp. It counts only for a line that has none."""
+Opened = tuple[str, str]
+"""The line inside, and the envelope's own stamp, which counts only for a line that has none."""
 
 
 def open_header(text: str) -> Opened | None:
     """Take off a syslog or container header, if there is one.
 
     >>> open_header("<166>Dec 25 09:34:19 edge1 squid[7]: the line")
-    Opened(message='the line', time='Dec 25 09:34:19')
+    ('the line', 'Dec 25 09:34:19')
     """
     match = _HEADER.match(text)
     if not match:
         return None
-    # rsyslog writes control characters in octal.
-    message = text[match.end() :].replace("#011", "\t").removesuffix("#012").removesuffix("#015")
-    time = match[1] or match[2] or match[3] or match[4]
-    return Opened(trimmed(message.removeprefix("@cee:")), time if time and time != "-" else "")
+    message = text[match.end() :].removeprefix("@cee:")
+    if "#" in message:  # rsyslog writes control characters in octal
+        message = message.replace("#011", "\t").removesuffix("#012").removesuffix("#015")
+    return trimmed(message), match[match.lastindex] if match.lastindex else ""
 
 
 def open_object(record: Mapping[str, Any]) -> Opened | None:
     """Find the line that a shipper's record carries."""
     for key in _MESSAGE_KEYS:
         if type(message := record.get(key)) is str:
-            return Opened(trimmed(message), time_of(record))
+            return trimmed(message), time_of(record)
     event = record.get("event")
     if isinstance(event, dict) and isinstance(event.get("original"), str):
-        return Opened(trimmed(event["original"]), time_of(record))
+        return trimmed(event["original"]), time_of(record)
     return None
 
 
 def time_of(record: Mapping[str, Any]) -> str:
-    return next((str(record[key]) for key in _TIME_KEYS if record.get(key)), "")
+    for key in _TIME_KEYS:
+        if stamp := record.get(key):
+            return str(stamp)
+    return ""
 
 
 def as_object(text: str) -> dict[str, Any] | None:
@@ -97,7 +98,7 @@ def innermost(text: str) -> str:
         opened = open_object(record) if record else open_header(text)
         if not opened:
             break
-        text = opened.message
+        text = opened[0]
     return text
 
 

@@ -1,35 +1,27 @@
 """Undoes the escapes that servers write into their logs, and decodes what is not UTF-8."""
 
-import codecs
 import re
 
 _BACKSLASHED = re.compile(rb"\\(?:x([\da-fA-F]{2})|u(00[\da-fA-F]{2})|([\"\\bnrtv]))")
 _HASHED = re.compile(rb"#([\dA-F]{2})")
 _LETTERS = dict(zip(b'"\\bnrtv', b'"\\\b\n\r\t\v', strict=True))
+# What becomes of each byte that is not UTF-8, by the character that `surrogateescape` gives it.
+_AS_WINDOWS_1252 = {
+    0xDC00 + byte: bytes([byte]).decode("cp1252", "ignore") or chr(byte) for byte in range(256)
+}
+_AS_PERCENT = {0xDC00 + byte: f"%{byte:02X}" for byte in range(256)}
 
 
-def _as_windows_1252(error: UnicodeError) -> tuple[str, int]:
-    assert isinstance(error, UnicodeDecodeError)
-    byte = error.object[error.start : error.start + 1]
-    return byte.decode("cp1252", "ignore") or byte.decode("latin-1"), error.start + 1
-
-
-def _as_percent(error: UnicodeError) -> tuple[str, int]:
-    assert isinstance(error, UnicodeDecodeError)
-    return f"%{error.object[error.start]:02X}", error.start + 1
-
-
-codecs.register_error("nexturl-1252", _as_windows_1252)
-codecs.register_error("nexturl-percent", _as_percent)
-
-
-def decoded(data: bytes) -> str:
-    r"""Read UTF-8, and any other byte as an editor would have saved it.
+def decoded(data: bytes, otherwise: dict[int, str] = _AS_WINDOWS_1252) -> str:
+    r"""Read UTF-8, and by default any other byte as an editor would have saved it.
 
     >>> decoded(b"caf\xc3\xa9"), decoded(b"caf\xe9")
     ('café', 'café')
     """
-    return data.decode("utf-8", "nexturl-1252")
+    try:
+        return data.decode()
+    except UnicodeDecodeError:
+        return data.decode("utf-8", "surrogateescape").translate(otherwise)
 
 
 def unescaped(text: str) -> str:
@@ -40,7 +32,7 @@ def unescaped(text: str) -> str:
     """
     if "\\" not in text:
         return text
-    return _BACKSLASHED.sub(_backslashed_byte, text.encode()).decode("utf-8", "nexturl-percent")
+    return decoded(_BACKSLASHED.sub(_backslashed_byte, text.encode()), _AS_PERCENT)
 
 
 def unhashed(text: str) -> str:
@@ -51,9 +43,7 @@ def unhashed(text: str) -> str:
     """
     if "#" not in text:
         return text
-    return _HASHED.sub(lambda match: bytes([int(match[1], 16)]), text.encode()).decode(
-        "utf-8", "nexturl-percent"
-    )
+    return decoded(_HASHED.sub(lambda match: bytes([int(match[1], 16)]), text.encode()), _AS_PERCENT)
 
 
 def _backslashed_byte(match: re.Match[bytes]) -> bytes:

@@ -24,6 +24,9 @@ class _Piece(NamedTuple):
     wrap: Callable[[bytes], bytes]
     """Puts a whole line into this piece's envelope."""
 
+    def whole(self) -> bytes:
+        return self.wrap(self.text)
+
 
 def joined(lines: Iterable[Numbered], is_request: Callable[[bytes], bool]) -> Iterator[Numbered]:
     """A joined line has the number of its last piece."""
@@ -33,18 +36,21 @@ def joined(lines: Iterable[Numbered], is_request: Callable[[bytes], bool]) -> It
         if not piece or (piece.last and piece.stream not in held):
             yield number, data
             continue
-        if before := held.pop(piece.stream, None):
-            # Some shippers take the newline off whole lines, which then look like pieces.
-            if is_request(whole := before[1].wrap(before[1].text)) and is_request(data):
-                yield before[0], whole
-            else:
-                piece = piece._replace(text=(before[1].text + piece.text)[: MAX_LINE_BYTES + 1])
+        before = held.pop(piece.stream, None)
+        # Some shippers take the newline off Docker's whole lines, which then look like pieces.
+        if data.startswith(b"{") and is_request(data):
+            if before:
+                yield before[0], before[1].whole()
+            yield number, data
+            continue
+        if before:
+            piece = piece._replace(text=(before[1].text + piece.text)[: MAX_LINE_BYTES + 1])
         if piece.last:
-            yield number, piece.wrap(piece.text)
+            yield number, piece.whole()
         else:
             held[piece.stream] = number, piece
     for number, piece in sorted(held.values(), key=lambda numbered: numbered[0]):
-        yield number, piece.wrap(piece.text)
+        yield number, piece.whole()
 
 
 def _piece(data: bytes) -> _Piece | None:

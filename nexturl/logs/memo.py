@@ -6,7 +6,8 @@ from typing import TypeVar
 Value = TypeVar("Value")
 
 _MOST_BYTES = 16 * 2**20
-_BYTES_PER_ENTRY = 400
+_BYTES_PER_ENTRY = 300
+_BYTES_PER_TEXT = 60
 
 
 class Memo(dict[tuple[str, ...], Value]):
@@ -25,5 +26,5 @@ class Memo(dict[tuple[str, ...], Value]):
             self.clear()
             self._bytes = 0
         value = self[arguments] = self._function(*arguments)
-        self._bytes += _BYTES_PER_ENTRY + sum(map(len, arguments))
+        self._bytes += _BYTES_PER_ENTRY + _BYTES_PER_TEXT * len(arguments) + sum(map(len, arguments))
         return value

@@ -69,13 +69,15 @@ class Pages:
             return Skip.BAD_URL
         if self._include and not any(pattern.search(url) for pattern in self._include):
             return Skip.EXCLUDED
-        return Skip.EXCLUDED if any(pattern.search(url) for pattern in self._exclude) else url
+        if self._exclude and any(pattern.search(url) for pattern in self._exclude):
+            return Skip.EXCLUDED
+        return url
 
 
 def _kind(path: str, content_type: str) -> Skip | None:
     if content_type.startswith(_PAGE_TYPES):
         return None
-    if _EMBEDDED_TYPE.match(content_type[:80]):
+    if content_type and _EMBEDDED_TYPE.match(content_type[:80]):
         return Skip.EMBEDDED
     _, dot, extension = path.rpartition(".")
     return _BY_EXTENSION.get(extension.lower()) if dot else None

@@ -89,7 +89,7 @@ class Parser:
             record = envelopes.as_object(text)
             return None if record is None else self._read_object(record, layers)
         opened = envelopes.open_header(text)
-        return opened and self._read_inside(opened, layers)
+        return opened and self._read_inside(*opened, layers)
 
     def _read_row(self, text: str) -> Request | Skip | None:
         row = stock_row(text)
@@ -98,7 +98,7 @@ class Parser:
     def _read_object(self, record: Mapping[str, Any], layers: int) -> Request | Skip | None:
         """The line that a record carries comes first, then its own fields, then those of its members."""
         opened = envelopes.open_object(record)
-        inside = opened and self._read_inside(opened, layers)
+        inside = opened and self._read_inside(*opened, layers)
         if isinstance(inside, Request):
             return inside
         if own := self._objects.read(record):
@@ -108,9 +108,9 @@ class Parser:
                 return self._stamped(reading, envelopes.time_of(record))
         return inside or (Skip.SERVER_MESSAGE if record.keys() & _LEVEL_KEYS and "msg" in record else None)
 
-    def _read_inside(self, opened: envelopes.Opened, layers: int) -> Request | Skip | None:
-        reading = self._read(opened.message, layers - 1) if layers else None
-        return reading and self._stamped(reading, opened.time)
+    def _read_inside(self, text: str, stamp: str, layers: int) -> Request | Skip | None:
+        reading = self._read(text, layers - 1) if layers else None
+        return reading and self._stamped(reading, stamp)
 
     def _stamped(self, reading: Request | Skip, stamp: str) -> Request | Skip:
         if type(reading) is Request and reading.time == NO_TIME and stamp:

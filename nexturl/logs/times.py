@@ -21,17 +21,16 @@ _CLOCK = rf"(?P<hour>\d\d?):(?P<minute>\d\d)(?::{_SECOND})?(?: ?(?P<half>[AP]M))
 _ZONE = r"(?: ?(?P<utc>Z|UTC|GMT)?(?P<offset>[+-]\d\d(?::?\d\d)?)?(?(offset)(?: [A-Z]{3,5})?))"
 _DAY, _MONTH, _YEAR = r"(?P<day>\d\d?)", r"(?P<month>[a-z]{3,9})\.?", r"(?P<year>\d{4})"
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
+# Compiled on first use, since a log needs one of them at most.
 _SPELLINGS = [
-    re.compile(spelling, re.ASCII | re.IGNORECASE)
-    for spelling in (
-        rf"{_WEEKDAY}{_DAY}[/ -]{_MONTH}[/ -](?P<year>\d\d|\d{{4}}),?[: ]{_CLOCK}{_ZONE}",
-        rf"{_WEEKDAY}{_MONTH} +{_DAY},? (?:{_YEAR},? (?:@ |at )?)?{_CLOCK}{_ZONE}",
-        rf"{_WEEKDAY}{_MONTH} +{_DAY} {_CLOCK}{_ZONE} {_YEAR}",
-        rf"{_YEAR}[/.-](?P<month>\d\d?)[/.-]{_DAY},?[T ]+{_CLOCK}{_ZONE}",
-        rf"{_DAY}\.(?P<month>\d\d?)\.(?P<year>\d\d|\d{{4}}),? +{_CLOCK}{_ZONE}",
-        rf"(?P<first>\d\d?)[/-](?P<other>\d\d?)[/-](?P<year>\d\d|\d{{4}}),? +{_CLOCK}{_ZONE}",
-    )
+    rf"{_WEEKDAY}{_DAY}[/ -]{_MONTH}[/ -](?P<year>\d\d|\d{{4}}),?[: ]{_CLOCK}{_ZONE}",
+    rf"{_WEEKDAY}{_MONTH} +{_DAY},? (?:{_YEAR},? (?:@ |at )?)?{_CLOCK}{_ZONE}",
+    rf"{_WEEKDAY}{_MONTH} +{_DAY} {_CLOCK}{_ZONE} {_YEAR}",
+    rf"{_YEAR}[/.-](?P<month>\d\d?)[/.-]{_DAY},?[T ]+{_CLOCK}{_ZONE}",
+    rf"{_DAY}\.(?P<month>\d\d?)\.(?P<year>\d\d|\d{{4}}),? +{_CLOCK}{_ZONE}",
+    rf"(?P<first>\d\d?)[/-](?P<other>\d\d?)[/-](?P<year>\d\d|\d{{4}}),? +{_CLOCK}{_ZONE}",
 ]
+_FLAGS = re.ASCII | re.IGNORECASE
 _NUMBER = re.compile(r"\d{1,19}(?:[.,]\d+)?", re.ASCII)
 _ISO = re.compile(r"\d{4}-?\d\d-?\d\d[T ]\d\d:?\d\d")
 _SPREADSHEET_DAY = re.compile(r"[345]\d{4}[.,]\d{4,}")
@@ -110,7 +109,7 @@ class Times:
 
     def _spelt_out(self, stamp: str) -> float:
         stamp = " ".join(stamp.split())
-        match = next(filter(None, (spelling.fullmatch(stamp) for spelling in _SPELLINGS)), None)
+        match = next(filter(None, (re.fullmatch(spelling, stamp, _FLAGS) for spelling in _SPELLINGS)), None)
         if not match:
             raise ValueError
         part = match.groupdict("")

@@ -137,5 +137,7 @@ def test_a_container_runtimes_pieces_are_joined_by_stream(tmp_path):
 
 
 def test_whole_docker_lines_that_lost_their_newline_are_not_joined(tmp_path):
-    lines = [ENVELOPES["Docker"](combined(url)).replace(r"\n", "") for url in ("/a", "/b", "/c")]
-    assert [view.url for view in reader(written(tmp_path / "log", lines))] == ["/a", "/b", "/c"]
+    texts = [combined("/a"), "Starting up", combined("/b"), combined("/c")]
+    log = reader(written(tmp_path / "log", (ENVELOPES["Docker"](text).replace(r"\n", "") for text in texts)))
+    assert [(view.line, view.url) for view in log] == [(1, "/a"), (3, "/b"), (4, "/c")]
+    assert log.tally.unreadable == 1

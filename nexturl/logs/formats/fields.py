@@ -13,7 +13,7 @@ _GROUPED = re.compile(r"\d{1,3}(?:[,.' \xa0\u202f]\d{3}){1,4}", re.ASCII)
 _DECIMAL = re.compile(r"\+?\d{1,15}(?:[.,]\d++)?|\d[.,]\d++[Ee]\+0?\d", re.ASCII)
 _SECONDS = re.compile(r"\d{1,7}(?:\.\d+)?", re.ASCII)
 _TIME_OF_DAY = re.compile(r"\d\d?:\d\d")
-_UNSET = ("", "-")
+_UNSET = frozenset(("", "-"))
 
 
 class RequestBuilder:
@@ -105,7 +105,9 @@ def _status(text: str) -> int:
 
 
 def _size(text: str) -> int:
-    return _whole_number(re.sub(r"\D", "", text) if _GROUPED.fullmatch(text) else text) or 0
+    if not text.isdecimal() and _GROUPED.fullmatch(text):
+        text = re.sub(r"\D", "", text)
+    return _whole_number(text) or 0
 
 
 def _whole_number(text: str) -> int | None:

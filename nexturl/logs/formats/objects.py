@@ -1,20 +1,20 @@
 """Access logs in JSON. Fields are found by name, so most formats need only have their names known."""
 
 from collections.abc import Callable, Mapping
-from functools import lru_cache
 from typing import Any, NamedTuple
 from urllib.parse import unquote
 
 from nexturl.logs.escapes import unescaped
 from nexturl.logs.formats.fields import RequestBuilder
 from nexturl.logs.formats.names import Names
+from nexturl.logs.memo import Memo
 from nexturl.logs.request import Request, Skip
 
 FORMAT_KEY = "_format"
 """Names the format of a table's row that travels as an object."""
 
 _DEEPEST = 4
-_MOST_CACHED_KEYS = 200
+_LONGEST_KEY = 100  # of an object, since it is copied for each member
 
 Fields = dict[str, str]
 
@@ -79,13 +79,11 @@ class Objects:
     def __init__(self, builder: RequestBuilder, names: Names) -> None:
         self._builder = builder
         self._names = names
-        self._cached_plan = lru_cache(maxsize=256)(self._plan)
+        self._plans = Memo(self._plan)
 
     def read(self, record: Mapping[str, Any]) -> Request | Skip | None:
-        values: dict[str, Any] = {}
-        _flatten(record, "", values, _DEEPEST)
-        keys = tuple(values)
-        plan = self._cached_plan(keys) if len(keys) <= _MOST_CACHED_KEYS else self._plan(keys)
+        values = _flat(record, "", _DEEPEST)
+        plan = self._plans[tuple(values)]
         if not plan:
             return None
         fields: Fields = {}
@@ -96,10 +94,10 @@ class Objects:
                 if text and text != "-":
                     break
         plan.dialect.mend(fields)
-        name = record.get(FORMAT_KEY) if plan.dialect is DIALECTS[-1] or "remote_addr" in record else None
-        return self._builder.build(name if name in ("csv", "tsv") else plan.dialect.name, fields)
+        table = record.get(FORMAT_KEY) if plan.dialect.name.endswith("json") else None
+        return self._builder.build(table if table in ("csv", "tsv") else plan.dialect.name, fields)
 
-    def _plan(self, keys: tuple[str, ...]) -> _Plan | None:
+    def _plan(self, *keys: str) -> _Plan | None:
         found = {field: [keys[at] for at in ats] for field, ats in self._names.find_all(keys).items()}
         is_row = FORMAT_KEY in keys
         if not found.keys() & {"request", "url", "path"}:
@@ -112,12 +110,16 @@ class Objects:
         return _Plan(dialect, list(found.items()))
 
 
-def _flatten(record: Mapping[str, Any], prefix: str, values: dict[str, Any], depth: int) -> None:
+def _flat(record: Mapping[str, Any], prefix: str, depth: int) -> Mapping[str, Any]:
+    if not prefix and dict not in map(type, record.values()):
+        return record
+    values: dict[str, Any] = {}
     for key, value in record.items():
         if type(value) is not dict:
             values[prefix + key] = value
-        elif depth:
-            _flatten(value, f"{prefix}{key}.", values, depth - 1)
+        elif depth and len(key) <= _LONGEST_KEY:
+            values.update(_flat(value, f"{prefix}{key}.", depth - 1))
+    return values
 
 
 def _text(value: object) -> str:

@@ -5,24 +5,30 @@ Every repeat is possessive, so that the time to refuse a line stays linear.
 
 import re
 from collections.abc import Callable
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
 
 from nexturl.logs.escapes import unescaped, unhashed
 from nexturl.logs.formats.fields import RequestBuilder
 from nexturl.logs.request import Request, Skip, Unreadable
 
 
-class Pattern(NamedTuple):
+@dataclass
+class Pattern:
     name: str
-    expression: re.Pattern[str]
+    expression: str
     unescape: Callable[[str], str] = unescaped
 
     @property
     def is_json(self) -> bool:
-        return self.expression.pattern.startswith(r"\{")
+        return self.expression.startswith(r"\{")
+
+    @cached_property
+    def _compiled(self) -> re.Pattern[str]:
+        return re.compile(self.expression, re.ASCII)
 
     def read(self, builder: RequestBuilder, text: str) -> Request | Skip | None:
-        match = self.expression.match(text)
+        match = self._compiled.match(text)
         if not match:
             return None
         fields = {
@@ -31,10 +37,6 @@ class Pattern(NamedTuple):
         if "cut" in fields:
             raise Unreadable(f"is cut short: {self.name} did not log the whole request")
         return builder.build(self.name, fields)
-
-
-def _pattern(name: str, expression: str, unescape: Callable[[str], str] = unescaped) -> Pattern:
-    return Pattern(name, re.compile(expression, re.ASCII), unescape)
 
 
 _ISO_TIME = r"(?P<time>\d{4}-\d\d-\d\dT[^\s\]]++)"
@@ -48,7 +50,7 @@ _ENVOY_START = rf'\[{_ISO_TIME}\] "(?P<request>.*?)" (?=\d++ )'
 _ENVOY_END = r'\S++ \S++ "(?P<forwarded>[^"]*+)" "(?>(?P<agent>.*?)" "[^" ]*+" ")(?P<host>[^"]*+)" "[^"]*+"'
 
 PATTERNS = [
-    _pattern(
+    Pattern(
         "haproxy",
         r"(?P<client>\S+):\d++ \[(?P<time>[^\]]++)\] (?>\S*?(?P<tls>~)? )\S++ (?:[+-]?\d++/){4}\+?\d++ "
         r"(?P<status>-?\d++) (?P<size>\S++) (?P<cookie>\S++) \S++ \S{4} \S++ \S++ "
@@ -57,20 +59,20 @@ PATTERNS = [
         r'"(?P<request>[^"]*+)(?:"|(?P<cut>$))',
         unhashed,
     ),
-    _pattern("alb", rf"(?:https?|h2|grpcs?|wss?) {_ISO_TIME} \S++ {_AWS_PEER} {_AWS_REQUEST}"),
-    _pattern("elb", rf"{_ISO_TIME} \S++ {_AWS_PEER} {_AWS_REQUEST}"),
-    _pattern(
+    Pattern("alb", rf"(?:https?|h2|grpcs?|wss?) {_ISO_TIME} \S++ {_AWS_PEER} {_AWS_REQUEST}"),
+    Pattern("elb", rf"{_ISO_TIME} \S++ {_AWS_PEER} {_AWS_REQUEST}"),
+    Pattern(
         "envoy",
         rf"(?>{_ENVOY_START})(?P<status>\d++) \S++ \d++ (?P<size>\d++) {_ENVOY_END}",
         str,
     ),
-    _pattern(
+    Pattern(
         "istio",
         rf'(?>{_ENVOY_START})(?P<status>\d++) \S++ (?:\S++ \S++|"[^"]*+") "[^"]*+" \d++ (?P<size>\d++) '
         rf"{_ENVOY_END}(?: \S++ \S++ \S++ (?P<client>\S++))?",
         str,
     ),
-    _pattern(
+    Pattern(
         "s3",
         r"\S++ \S++ \[(?P<time>[^\]]++)\] (?P<client>\S++) \S++ \S++ [A-Z]++\.\S++ \S++ "
         r'"(?P<request>[^"]*+)" (?P<status>\S++) \S++ (?P<size>\S++) \S++ \S++ \S++ '

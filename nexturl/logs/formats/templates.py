@@ -66,7 +66,7 @@ def compile_template(template: str, names: Names, session_cookies: tuple[str, ..
         group = f"(?P<{fields[at]}>{value})" if at in fields else f"(?:{value})"
         # Atomic, so that a line that does not fit is refused in linear time.
         expression += f"(?>{group}{re.escape(after)})"
-    return Pattern("log_format", re.compile(expression + r"(?:\s|$)", re.ASCII))
+    return Pattern("log_format", expression + r"(?:\s|$)")
 
 
 def _format_string(template: str) -> str:
