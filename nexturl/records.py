@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 SESSION_GAP_S = 1800.0
 MAX_URL_BYTES = 2048
+ANONYMOUS = "~"
+"""Begins the one-off pseudonyms of clients logged with no identity. All of them may be one person."""
 
 
 class PageView(NamedTuple):

@@ -11,13 +11,13 @@ from torch import Tensor, nn
 from nexturl.console import progress
 
 VALIDATION_SHARE = 0.1
-MAX_ROUNDS = 24
+MAX_ROUNDS = 20
 _BATCH_ROWS = 256
 _ROUND_ROWS = 50_000
 """Between two looks at the validation rows."""
-_LEARNING_RATE = 4e-3
+_LEARNING_RATE, _LAST_LEARNING_RATE, _WEIGHT_DECAY = 8e-3, 1e-3, 0.1
 _LEAST_GAIN = 1e-3
-_SETBACKS = 3
+_SETBACKS = 4
 """Each round that gains too little halves the learning rate, and this many end the descent."""
 
 Loss = Callable[..., Tensor]
@@ -30,44 +30,52 @@ class Fit(NamedTuple):
 
 
 def fit(task: str, network: nn.Module, loss: Loss, columns: Sequence[Tensor]) -> Fit:
-    """Leave the network with its best weights. The columns are in order of time, and stay where they are."""
+    """Leave the network with its best weights. The columns are in order of time."""
     device, rows = next(network.parameters()).device, len(columns[0])
-    held_out = math.ceil(rows * VALIDATION_SHARE)
-    validation = torch.arange(rows - held_out, rows)
+    learnt = rows - math.ceil(rows * VALIDATION_SHARE)
 
     def loss_of(weights: nn.Module, chosen: Tensor) -> Tensor:
         return loss(weights, *(column[chosen].to(device) for column in columns))
 
-    optimiser = torch.optim.AdamW(network.parameters(), _LEARNING_RATE, weight_decay=0.02, fused=True)
-    average = copy.deepcopy(network).eval()
-    best, setbacks, rounds = math.inf, 0, 0
-    best_weights = copy.deepcopy(network.state_dict())
+    optimiser = torch.optim.AdamW(
+        network.parameters(), _LEARNING_RATE, weight_decay=_WEIGHT_DECAY, fused=True
+    )
+    best, least, setbacks, rounds = copy.deepcopy(network), math.inf, 0, 0
     with progress(task, MAX_ROUNDS) as advance:
         while rounds < MAX_ROUNDS and setbacks < _SETBACKS:
-            network.train()
-            order = torch.randperm(rows - held_out)[:_ROUND_ROWS]
-            batches = order.split(_BATCH_ROWS)
-            for step, chosen in enumerate(batches):
-                optimiser.zero_grad()
-                loss_of(network, chosen).backward()
-                optimiser.step()
-                # The mean over the round is steadier than its last step.
-                with torch.no_grad():
-                    torch._foreach_lerp_(
-                        list(average.parameters()), list(network.parameters()), 2 / (step + 2)
-                    )
-            with torch.no_grad():
-                found = sum(
-                    float(loss_of(average, part)) * len(part) for part in validation.split(_BATCH_ROWS)
-                )
-            found /= held_out
-            if found > best - _LEAST_GAIN:
+            average = _descend(network, optimiser, loss_of, torch.randperm(learnt)[:_ROUND_ROWS])
+            found = _mean_loss(average, loss_of, torch.arange(learnt, rows))
+            if found > least - _LEAST_GAIN:
                 setbacks += 1
                 optimiser.param_groups[0]["lr"] /= 2
-            if found < best:
-                best, best_weights = found, copy.deepcopy(average.state_dict())
+            if found < least:
+                best, least = average, found
             rounds += 1
             advance(1)
-    network.load_state_dict(best_weights)
+    network.load_state_dict(best.state_dict())
+    # The rows that judged are those most like tomorrow's, so a last gentle pass learns them too.
+    latest = torch.cat([torch.arange(learnt, rows), torch.randperm(learnt)[: rows - learnt]])
+    optimiser = torch.optim.AdamW(network.parameters(), _LAST_LEARNING_RATE, fused=True)
+    network.load_state_dict(
+        _descend(network, optimiser, loss_of, latest[torch.randperm(len(latest))]).state_dict()
+    )
     network.eval()
-    return Fit(rounds, best)
+    return Fit(rounds, least)
+
+
+def _descend(network: nn.Module, optimiser: torch.optim.Optimizer, loss_of: Loss, rows: Tensor) -> nn.Module:
+    """Return the mean of the weights on the way, later ones counting more: steadier than the last."""
+    average = copy.deepcopy(network).eval().requires_grad_(False)
+    pairs = list(zip(average.parameters(), network.train().parameters(), strict=True))
+    for step, batch in enumerate(rows.split(_BATCH_ROWS), 1):
+        optimiser.zero_grad()
+        loss_of(network, batch).backward()
+        optimiser.step()
+        for mean, weights in pairs:
+            mean.lerp_(weights.detach(), 2 / (step + 1))
+    return average
+
+
+def _mean_loss(network: nn.Module, loss_of: Loss, rows: Tensor) -> float:
+    losses: list[float] = [loss_of(network, batch).item() * len(batch) for batch in rows.split(_BATCH_ROWS)]
+    return sum(losses) / len(rows)

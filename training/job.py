@@ -20,7 +20,7 @@ from training.categories import choose_categories
 from training.domains import read_domains
 from training.export import export
 from training.learning import choose_device, learn
-from training.rows import replay
+from training.replaying import replay
 
 _CATEGORY_VIEWS = 200_000
 _CHECKED_ROWS = 500

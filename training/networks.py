@@ -1,13 +1,15 @@
 """The networks: LAR's LSTM with attention over categories, and the ranker that blends all sources."""
 
+import math
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 from nexturl.engine.categories import CATEGORIES, PADDING
-from nexturl.engine.features import CANDIDATE, CONTEXT
+from nexturl.engine.features import PRIOR_SCALE
 
-CANDIDATE_FEATURES, CONTEXT_FEATURES = CANDIDATE.itemsize // 4, CONTEXT.itemsize // 4
+_EVEN_ODDS = math.log(PRIOR_SCALE / 2)
 _NEVER = -1e4
 """A logit whose chance is exactly 0."""
 
@@ -35,49 +37,50 @@ class CategoryLstm(nn.Module):
         return self.output((weights.unsqueeze(2) * states).sum(1)), weights
 
 
-class Standardising(nn.Linear):
-    """A layer that first standardises its inputs. Once exported, that is part of its weights."""
+class Standardised(nn.Module):
+    """A linear layer over standardised inputs. Once exported, the scaling is part of its weights."""
 
     mean: Tensor
     spread: Tensor
 
     def __init__(self, sample: Tensor, outputs: int) -> None:
-        super().__init__(sample.shape[1], outputs)
+        super().__init__()
+        self.linear = nn.Linear(sample.shape[1], outputs)
         self.register_buffer("mean", sample.mean(0))
         # The floor keeps a feature that hardly varied in training from overwhelming the rest later.
         self.register_buffer("spread", sample.std(0, correction=0).clamp(min=0.3))
 
-    def forward(self, input: Tensor) -> Tensor:
-        weight = self.weight / self.spread
-        return functional.linear(input, weight, self.bias - (weight * self.mean).sum(1))
+    def forward(self, features: Tensor, shift: Tensor | float = 0) -> Tensor:
+        """`shift` joins the bias, which saves a pass over the outputs."""
+        weight = self.linear.weight / self.spread
+        return features @ weight.T + (self.linear.bias - (weight * self.mean).sum(1) + shift)
 
 
 class Ranker(nn.Module):
     """Gives a logit to each candidate, and a last one to "none of these, or the visitor leaves"."""
 
     def __init__(self, candidates: Tensor, context: Tensor, wide: int = 64, narrow: int = 32) -> None:
-        """The tensors are samples of the features' logarithms."""
+        """The tensors are samples of the features."""
         super().__init__()
-        self.context = nn.Sequential(Standardising(context, wide), nn.ReLU())
-        self.context_for_candidates = nn.Linear(wide, wide, bias=False)
-        self.first = Standardising(candidates, wide)
+        self.situation = nn.Sequential(Standardised(context, wide), nn.ReLU())
+        self.situation_for_candidates = nn.Linear(wide, wide, bias=False)
+        self.first = Standardised(candidates, wide)
+        self.field = nn.Sequential(nn.Linear(2 * wide, wide), nn.ReLU(), nn.Linear(wide, narrow + 1))
+        self.second = nn.Linear(wide, narrow, bias=False)
         self.expected = nn.Linear(1, narrow, bias=False)
-        self.second = nn.Linear(wide, narrow)
-        self.field = nn.Sequential(nn.Linear(2 * wide, wide), nn.ReLU())
-        self.field_for_candidates = nn.Linear(wide, narrow + 1)
-        self.last = nn.Linear(narrow, 1)
+        self.last = nn.Linear(narrow, 1, bias=False)
 
     def forward(self, candidates: Tensor, context: Tensor, expected: Tensor) -> Tensor:
         """`expected` is the log of the LSTM's chance for each candidate's category."""
-        prior = candidates[:, :, 0]
-        situation = self.context(context)
-        hidden = (self.first(candidates) + self.context_for_candidates(situation).unsqueeze(1)).relu()
-        # What the likeliest rivals look like.
+        prior, situation = candidates[:, :, 0], self.situation(context)
+        hidden = self.first(candidates, self.situation_for_candidates(situation).unsqueeze(1)).relu()
+        # Each candidate is judged again in the light of its likeliest rivals.
         rivals = prior.softmax(1).unsqueeze(1).bmm(hidden).squeeze(1)
-        field = self.field_for_candidates(self.field(torch.cat([situation, rivals], 1)))
+        field = self.field(torch.cat([situation, rivals], 1))
         hidden = self.second(hidden) + field[:, None, 1:] + self.expected(expected.unsqueeze(2))
+        # The network learns corrections to the fixed blend, so little data still gives sound scores.
         logits = self.last(hidden.relu()).squeeze(2) + prior
-        return torch.cat([logits.masked_fill(prior == 0, _NEVER), field[:, :1] + 6], 1)
+        return torch.cat([logits.masked_fill(prior == 0, _NEVER), field[:, :1] + _EVEN_ODDS], 1)
 
 
 class Network(nn.Module):
@@ -92,5 +95,5 @@ class Network(nn.Module):
     ) -> tuple[Tensor, Tensor, Tensor]:
         logits, attention = self.lstm(history)
         expected = logits.log_softmax(1).gather(1, categories)
-        ranked = self.ranker((candidates + 1).log(), (context + 1).log(), expected)
+        ranked = self.ranker(candidates, context, expected)
         return ranked.softmax(1)[:, :-1], logits.softmax(1), attention

@@ -1,33 +1,25 @@
 """Training rows: what the engine said of each view before learning it, and what the user did next."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from nexturl.console import Advance
 from nexturl.engine.batch import stable_hash
 from nexturl.engine.categories import PADDING
-from nexturl.engine.describing import Knowledge, describe
 from nexturl.engine.description import CANDIDATES, Description
-from nexturl.engine.generation import Generation
 from nexturl.engine.kernels import ABSENT, Array
-from nexturl.engine.learner import Learner, Pace
-from nexturl.engine.recipe import Recipe
-from nexturl.engine.replay import Timeline
-from nexturl.evaluation.spool import Spool
+from nexturl.engine.sources import Family
 from nexturl.records import SESSION_GAP_S, PageView
 
 MAX_ROWS = 130_000
 """About 700 MB. A longer log is replayed whole, and its views are sampled."""
 NONE = CANDIDATES
 """The answer where the next page is no candidate, or the session ends."""
-_LEAST_REFRESHES = 50
-_UNSETTLED_SHARE = 0.05
 
 
 class Rows(NamedTuple):
-    """In order of time. The features are logarithms already, which half precision can hold."""
+    """In order of time. The features are logarithms, which half precision can hold."""
 
     candidates: Array
     context: Array
@@ -43,36 +35,17 @@ class Rows(NamedTuple):
     def inputs(self) -> dict[str, Array]:
         """As a description gives them."""
         return {
-            "candidates": np.expm1(self.candidates, dtype=np.float32),
-            "context": np.expm1(self.context, dtype=np.float32),
+            "candidates": self.candidates.astype(np.float32),
+            "context": self.context.astype(np.float32),
             "history": self.history.astype(np.int64),
             "categories": self.categories.astype(np.int64),
         }
 
 
-def replay(views: Spool, recipe: Recipe, seed: int, advance: Advance) -> tuple[Rows, Generation]:
-    """Return the rows, and the generation that has learnt the whole log."""
-    first, last = views.span()
-    usual = Pace()
-    # A short log is refreshed more often, or the network would never see counts at work.
-    pace = Pace(
-        min(usual.seconds, (last - first) / _LEAST_REFRESHES),
-        min(usual.views, len(views) // _LEAST_REFRESHES + 1),
-    )
-    timeline = Timeline(Learner(recipe, Generation.empty(), pace))
-    # Nobody can tell yet whether the last sessions go on.
-    settled = last - min(SESSION_GAP_S, (last - first) * _UNSETTLED_SHARE)
-    collector = _Collector(len(views), settled, seed)
-    for batch in timeline.batches(views):
-        described = describe(Knowledge.of(recipe, timeline.learner.generation), batch, timeline.states)
-        timeline.states.remember(described.states)
-        collector.add(batch, described.description.without(recipe.left_out))
-        advance(len(batch))
-    return collector.rows(), timeline.learner.refresh(final=True)
+class Collector:
+    """Keeps a sample of the described views up to the time `settled`, and finds their answers."""
 
-
-class _Collector:
-    def __init__(self, views: int, settled: float, seed: int) -> None:
+    def __init__(self, views: int, settled: float, seed: int, left_out: Collection[Family] = ()) -> None:
         room, blank = min(views, MAX_ROWS), Description.blank(0).inputs()
         self._columns = {
             name: np.empty((room, *column.shape[1:]), np.float16 if column.dtype.kind == "f" else np.uint8)
@@ -81,7 +54,7 @@ class _Collector:
         self._ids = np.empty((room, CANDIDATES), np.int64)
         self._next_ids, self._next_categories = np.zeros(room, np.int64), np.full(room, PADDING)
         self._sampled = np.sort(np.random.default_rng(seed).choice(views, room, replace=False))
-        self._settled, self._views, self._rows = settled, 0, 0
+        self._settled, self._left_out, self._views, self._rows = settled, left_out, 0, 0
         self._waiting: dict[str, tuple[int, float]] = {}
         """Each user's row that has no answer yet, and its time."""
 
@@ -89,7 +62,7 @@ class _Collector:
         first, end = np.searchsorted(self._sampled, [self._views, self._views + len(batch)])
         sampled = set((self._sampled[first:end] - self._views).tolist())
         self._views += len(batch)
-        kept = []
+        kept: list[int] = []
         for at in np.argsort(description.records).tolist():
             number = int(description.records[at])
             view = batch[number]
@@ -100,7 +73,7 @@ class _Collector:
             if number in sampled and view.time <= self._settled:
                 self._waiting[view.user] = self._rows + len(kept), view.time
                 kept.append(at)
-        self._keep(description.rows(np.array(kept, np.int64)))
+        self._keep(description.rows(np.array(kept, np.int64)).without(self._left_out))
 
     def rows(self) -> Rows:
         came = (self._ids == self._next_ids[:, None]) & (self._ids != 0)
@@ -111,5 +84,5 @@ class _Collector:
     def _keep(self, description: Description) -> None:
         rows = slice(self._rows, self._rows + len(description.ids))
         for name, values in description.inputs().items():
-            self._columns[name][rows] = np.log1p(values) if values.dtype.kind == "f" else values
+            self._columns[name][rows] = values
         self._ids[rows], self._rows = description.ids, rows.stop

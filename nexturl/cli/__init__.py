@@ -1,8 +1,9 @@
 """The `nexturl` command. Each subcommand is the `command` of the module of its name."""
 
+import atexit
+import gc
 import importlib
 import os
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -22,11 +23,12 @@ class Commands(click.Group):
     """Imports only the subcommand that is run, and shows faults that users can mend without a traceback."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return [name for name in COMMANDS if find_spec(f"{__name__}.{name}")]
+        return list(COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in self.list_commands(ctx):
+        if cmd_name not in COMMANDS:
             return None
+        _tune_interpreter()
         command: click.Command = importlib.import_module(f"{__name__}.{cmd_name}").command
         return command
 
@@ -35,6 +37,14 @@ class Commands(click.Group):
             return super().invoke(ctx)
         except NexturlError as error:
             raise click.ClickException(str(error)) from None
+
+
+def _tune_interpreter() -> None:
+    # Nothing here uses BLAS, whose idle threads spin.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # A batch is many short-lived tuples and no cycles, and at exit nothing is worth collecting.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})

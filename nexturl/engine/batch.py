@@ -21,6 +21,7 @@ RECORD = np.dtype(
         ("start", "<i8"),
         ("length", "<i8"),  # 0 for a URL that is never counted or predicted
         ("label", "<u4"),
+        ("size", "<f4"),
         ("source", "<i8"),
         ("offset", "<i8"),
     ],
@@ -39,10 +40,11 @@ def label_of(category: str) -> int:
 
 
 @lru_cache(maxsize=1 << 15)
-def _page(url: str) -> tuple[int, bytes]:
+def _page(url: str) -> tuple[int, int, bytes]:
+    """Its id, and the length and text that are kept."""
     text = url.encode()
     hidden = len(text) > MAX_URL_BYTES or hazard(url) is Hazard.SECRET
-    return stable_hash(text), b"" if hidden else text
+    return (stable_hash(text), 0, b"") if hidden else (stable_hash(text), len(text), text)
 
 
 class Batch(NamedTuple):
@@ -63,16 +65,18 @@ class Batch(NamedTuple):
         """`users` numbers the records' users, in the order of `windows`."""
         first_bytes = [0, *accumulate(map(len, windows))]
         start, urls = first_bytes[-1], []
-        rows: list[tuple[float, int, int, int, int, int, int]] = []
+        rows: list[tuple[float, ...]] = []
         for record in records:
             if isinstance(record, PageView):
-                page, url = _page(record.url)
-                label = label_of(record.category) if record.category else 0
-                rows.append((record.time, page, start, len(url), label, record.source, record.offset))
-                urls.append(url)
-                start += len(url)
+                _, time, url, _, category, size, _, source, offset = record
+                page, length, text = _page(url)
+                rows.append(
+                    (time, page, start, length, label_of(category) if category else 0, size, source, offset)
+                )
+                urls.append(text)
+                start += length
             else:
-                rows.append((0, 0, 0, 0, 0, record.source, record.offset))
+                rows.append((0, 0, 0, 0, 0, 0, record.source, record.offset))
         table = np.array(rows, RECORD)
         if not (np.abs(table["time"]) < MAX_TIME).all():
             raise ValueError("A page view's time must be a finite number of seconds since 1970.")

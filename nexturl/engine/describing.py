@@ -71,8 +71,9 @@ def describe(knowledge: Knowledge, records: Sequence[Record], states: Mapping[st
     scratch = _Scratch(
         Evidence.for_pages(len(knowledge.site.vocabulary.ids)),
         np.zeros(NO_PAGE + 1, features.HABIT),
-        *np.zeros((2, 2, MAX_VIEWS), np.int64),
-        np.zeros(CATEGORIES),  # type: ignore[call-arg]
+        np.zeros((2, MAX_VIEWS), np.int64),
+        np.zeros((2, MAX_VIEWS), np.int64),
+        np.zeros(CATEGORIES),
     )
     views, unreadable = _apply(batch, Window.over(batch.text), automata, knowledge, scratch, description)
     if unreadable != ABSENT:
@@ -115,6 +116,7 @@ def _apply(
             if window.header[0]["views"] and opens_session(window, record):
                 close_session(window, use, edges)
             into.records[row] = number
+            features.describe_response(into.context[row], record)
             _describe(window, admit(window, record) + 1, edges[: use["edges"]], knowledge, scratch, into, row)
             row += 1
         start = batch.first_new_bytes[user]

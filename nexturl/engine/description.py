@@ -6,12 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from nexturl.engine.features import CANDIDATE, CONTEXT, FIELDS
-from nexturl.engine.kernels import Array, inner
+from nexturl.engine.kernels import Array, inner, kernel
 from nexturl.engine.sources import FAMILIES, Family
 
 CANDIDATES = 40
 LSTM_WINDOW = 7
 _LENGTH_BITS = 12
+_BITS_OF_ONE, _LOG_PER_BIT = np.float32(1).view(np.int32), np.float32(np.log(2) / 2**23)
 
 
 class Description(NamedTuple):
@@ -50,12 +51,9 @@ class Description(NamedTuple):
 
     def inputs(self) -> dict[str, Array]:
         """What the ONNX graph takes, by name."""
-        views = len(self.records)
         return {
-            "candidates": self.candidates.view(np.float32).reshape(
-                views, CANDIDATES, CANDIDATE.itemsize // 4
-            ),
-            "context": self.context.view(np.float32).reshape(views, CONTEXT.itemsize // 4),
+            "candidates": _logarithms(self.candidates),
+            "context": _logarithms(self.context),
             "history": self.history,
             "categories": self.categories,
         }
@@ -74,6 +72,21 @@ class Description(NamedTuple):
         if Family.LSTM in families:
             blind.history[:] = blind.categories[:] = 0
         return blind
+
+
+def _logarithms(features: Array) -> Array:
+    values = features.view(np.float32).reshape(*features.shape, features.itemsize // 4)
+    return rough_log1p(values.ravel()).reshape(values.shape)
+
+
+@kernel
+def rough_log1p(values: Array) -> Array:
+    """Within 0.06, from a float's own bits. The true logarithm took a fifth of the network's time."""
+    result = np.empty(len(values), np.float32)
+    for at in range(len(values)):
+        bits = np.float32(values[at] + np.float32(1)).view(np.int32)
+        result[at] = np.float32(np.int32(bits - _BITS_OF_ONE)) * _LOG_PER_BIT
+    return result
 
 
 @inner

@@ -15,7 +15,7 @@ from nexturl.engine.model import Model
 from nexturl.engine.sources import Family, Source
 from nexturl.records import PageView
 
-_SECONDS_PER_VIEW = 30
+_SECONDS_PER_VIEW, _PAGE_BYTES = 30, 10_000
 
 
 class Attended(NamedTuple):
@@ -57,7 +57,9 @@ class Explanation(NamedTuple):
 def explain(model: Model, urls: Sequence[str], top_n: int = 10) -> Explanation:
     """The URLs are taken as one session of a first-time visitor. Reloads are passed over."""
     start = model.generation.time
-    views = [PageView("", start + at * _SECONDS_PER_VIEW, url) for at, url in enumerate(urls)]
+    views = [
+        PageView("", start + at * _SECONDS_PER_VIEW, url, size=_PAGE_BYTES) for at, url in enumerate(urls)
+    ]
     described = describe(Engine(model, model.generation).knowledge, views, {}).description
     last, walked = described.rows(slice(-1, None)), [urls[at] for at in described.records]
     answer, names = model.runner.run(last.inputs()), model.category_names

@@ -1,6 +1,6 @@
 """What the network is told of a page view and of its candidates.
 
-No value is negative, since the network begins by taking logarithms. A change here needs a new
+No value is negative, since the network is given logarithms. A change here needs a new
 FEATURES_VERSION, and the old features must stay for the models that were trained on them.
 """
 
@@ -17,31 +17,33 @@ from nexturl.engine.window import NO_PAGE, Window, url_of
 
 FEATURES_VERSION = 1
 
-HABITS = ("views_since", "seconds_since", "session_visits", "dwell", "children", "followed_ago", "opened")
+HABITS = (
+    "views_since",
+    "seconds_since",
+    "session_visits",
+    "dwell",  # seconds until the next view, last time
+    "children",  # pages that were first reached from it
+    "followed_ago",  # views since it last followed the current page
+    "opened",  # sessions
+)
+"""What this user has done with a candidate."""
 KINSHIP = (
-    "shared",
+    "shared",  # path segments
     "steps_up",
     "steps_down",
-    "tail",
-    "sorts_later",
+    "tail",  # bytes after what is shared
+    "sorts_later",  # most for the very next, as page 3 after page 2
     "same_ending",
     "is_directory",
-    "shared_before",
+    "shared_before",  # with the previous page
 )
+"""How a candidate's URL is related to the current one."""
 CIRCUMSTANCES = (
-    *("gap", "gap_before", "session_views", "session_seconds", "session_returns", "depth", "all_views"),
-    *(
-        "all_returns",
-        "visits",
-        "session_visits",
-        "views_since",
-        "exits",
-        "sessions",
-        "is_directory",
-        "slashes",
-        "new_run",
-        "return_run",
-    ),
+    *("gap", "gap_before", "new_run", "return_run", "depth"),
+    *("session_views", "session_seconds", "session_returns"),
+    *("sessions", "all_views", "all_returns"),
+    # Of the current page. A response with no body shows that the browser had seen it before.
+    *("visits", "session_visits", "views_since", "exits", "is_directory", "slashes", "size", "bodiless"),
 )
 
 
@@ -116,6 +118,11 @@ def describe_context(
 
 
 @inner
+def describe_response(context: Row, record: Row) -> None:
+    context["size"], context["bodiless"] = max(record["size"], 0), record["size"] <= 0
+
+
+@inner
 def describe_candidate(
     row: Row, evidence: Evidence, slot: int, vocabulary: Vocabulary, habits: Array
 ) -> None:
@@ -139,7 +146,6 @@ def describe_candidate(
 
 @inner
 def describe_kinship(row: Row, url: Array, current: Array, previous: Array) -> None:
-    """How a candidate's URL is related to the current one."""
     common = _common_length(url, current)
     row["shared"], row["tail"] = _slashes(url[:common]), len(url) - common
     row["steps_up"], row["steps_down"] = _slashes(current[common:]), _slashes(url[common:])

@@ -8,10 +8,11 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
-from numba.core import caching, config
+from numba.core import caching, config, event
 from numba.extending import register_jitable
 from numpy.typing import NDArray
 
+from nexturl.console import note
 from nexturl.places import cache_directory
 
 Array = NDArray[Any]
@@ -46,6 +47,30 @@ class Locator(caching.UserProvidedCacheLocator):  # type: ignore[misc]
     @classmethod
     def from_function(cls, function: Callable[..., Any], source: str) -> "Locator":
         return cls(function, source)
+
+
+class _Announcer(event.Listener):  # type: ignore[misc]
+    """Explains the wait, once."""
+
+    told = False
+
+    def on_start(self, compiling: event.Event) -> None:
+        if not self.told and compiling.data["dispatcher"].__module__.startswith(__package__):
+            self.told = True
+            note(
+                "Compiling the engine for this machine, which takes about a minute"
+                + (
+                    " and is done once."
+                    if _can_keep()
+                    else ". Set XDG_CACHE_HOME to a writable directory to keep it."
+                )
+            )
+
+    def on_end(self, compiling: event.Event) -> None:
+        pass
+
+
+event.register("numba:compile", _Announcer())
 
 
 def kernel(function: Function) -> Function:

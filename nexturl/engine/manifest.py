@@ -37,7 +37,7 @@ class Manifest(_Versions):
     category_names: list[str]
     rsc_variant: RscVariant
     sra_mode: SraMode
-    sra_threshold: int = 3
+    sra_threshold: int
     left_out: list[Family] = []
     training: dict[str, Any] = {}
     """Figures for people to read."""

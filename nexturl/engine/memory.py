@@ -16,11 +16,14 @@ class Memory(dict[str, UserState]):
             self._room += _size(self.get(user)) - _size(state)
         self.update(states)
 
+    def forget(self, user: str) -> None:
+        self._room += _size(self.pop(user))
+
     def trim(self) -> None:
         """If full, forget those seen longest ago until a quarter is free."""
         if self._room < 0:
             for user in sorted(self, key=lambda user: (last_seen(self[user].window), user)):
-                self._room += _size(self.pop(user))
+                self.forget(user)
                 if self._room > self._max_bytes // 4:
                     break
 

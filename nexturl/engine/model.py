@@ -5,6 +5,7 @@ from pathlib import Path
 
 from nexturl.engine import archive, manifest
 from nexturl.engine.categories import Categories
+from nexturl.engine.description import Description
 from nexturl.engine.generation import Generation, UnreadableGeneration
 from nexturl.engine.manifest import MODEL_VERSION, DamagedModel, Manifest
 from nexturl.engine.recipe import Recipe
@@ -41,6 +42,7 @@ class Model(Recipe):
                 left_out=tuple(facts.left_out),
                 trained_at=facts.trained_at,
             )
+            model.runner.run(Description.blank(1).inputs())
         except Exception as error:  # ONNX Runtime's errors share no other base class
             if isinstance(error, NexturlError) and not isinstance(error, UnreadableGeneration):
                 raise

@@ -24,7 +24,7 @@ class Timeline:
         self._refresh, self._views = refresh, 0
 
     def batches(self, views: Iterable[PageView]) -> Iterator[Sequence[PageView]]:
-        """Cut at fixed points of the log wherever anything changes, so that a caller's own cuts never matter."""
+        """Anything changes only at fixed points of the log, so a caller's own cuts never matter."""
         views = iter(views)
         while True:
             stretch, before = islice(views, _VIEWS_PER_TRIM - self._views % _VIEWS_PER_TRIM), self._views

@@ -11,7 +11,7 @@ from nexturl.engine.kernels import Array
 from nexturl.engine.providers import CPU, CUDA
 from nexturl.settings.engine import Device
 
-ROWS_PER_RUN = {CPU: 64, CUDA: 4096}
+ROWS_PER_RUN = {CPU: 128, CUDA: 4096}
 """On a CPU, few enough to stay in its cache."""
 _ROW_MULTIPLE = 16
 """Vector code rounds a leftover row differently, and a view's scores must not depend on its batch."""

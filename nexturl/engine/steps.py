@@ -7,13 +7,23 @@ from typing import NamedTuple
 import numpy as np
 
 from nexturl.engine.batch import Batch, number_users, stable_hash
-from nexturl.engine.contexts import FOLLOWING, KINDS, LINK, NEWEST, NO_KEY, UNSEEN, context_keys, page_key, retrace
+from nexturl.engine.contexts import (
+    FOLLOWING,
+    KINDS,
+    LINK,
+    NEWEST,
+    NO_KEY,
+    UNSEEN,
+    context_keys,
+    page_key,
+    retrace,
+)
 from nexturl.engine.kernels import Array, Row, inner, int64, kernel
 from nexturl.engine.memory import Memory
 from nexturl.engine.sessions import DOUBTFUL, OPENS_SESSION, admit, is_repeat, spend_allowance
 from nexturl.engine.state import UserState
 from nexturl.engine.window import MAX_VIEWS, Window, advance_watermark, forget, load, store
-from nexturl.records import Record
+from nexturl.records import ANONYMOUS, Record
 
 STEP = np.dtype(
     [
@@ -27,8 +37,6 @@ STEP = np.dtype(
     ],
     align=True,
 )
-_ONE_OFF = "~"
-"""Begins the pseudonyms of clients logged with no identity. All of them may be one person."""
 
 
 class Steps(NamedTuple):
@@ -52,7 +60,7 @@ def take_steps(records: Sequence[Record], memory: Memory) -> Steps:
 
     hashes = np.array([stable_hash(user.encode()) for user in users])
     bits = np.array(
-        [1 if user[:1] == _ONE_OFF else 1 << zlib.crc32(user.encode()) % 64 for user in users], np.uint64
+        [1 if user[:1] == ANONYMOUS else 1 << zlib.crc32(user.encode()) % 64 for user in users], np.uint64
     )
     steps["user"][batch.order], steps["visitor"][batch.order] = hashes[owners], bits[owners]
     counted, erased = steps["counts"], steps["user"][batch.records["id"] == 0]

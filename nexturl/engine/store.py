@@ -86,7 +86,8 @@ def find_model(path: Path, model: str | None = None) -> Path:
     if any((path / name).exists() for name in (MANIFEST, *FILES)):
         if model and (found := Manifest.read(path).id) != model:
             raise NexturlError(
-                f"{path} holds the model {found}, not {model}. Give workers and the refresh job the same --model."
+                f"{path} holds the model {found}, not {model}. "
+                "Give workers and the refresh job the same --model."
             )
         return path
     store = ModelStore(path)

@@ -50,7 +50,8 @@ class Vocabulary(NamedTuple):
         return self.text[entry["start"] : entry["start"] + entry["length"]].tobytes().decode()
 
     def visitors(self) -> Array:
-        return np.bitwise_count(self.entries["visitors"])
+        counts: Array = np.bitwise_count(self.entries["visitors"])
+        return counts
 
     def grown(self, records: Array, text: Array, categories: Categories) -> tuple["Vocabulary", Array]:
         """A copy that also holds the records' pages, and the new index of each of the old pages."""
@@ -80,7 +81,7 @@ class Vocabulary(NamedTuple):
             return self, np.arange(len(keep), dtype=np.int32)
         best = np.lexsort((-self.heat[:, LASTING], self.visitors() < 2))
         # A tenth is left free, so that this is rarely needed.
-        room = min(MAX_PAGES, np.searchsorted(self.entries["length"][best].cumsum(), MAX_TEXT_BYTES))
+        room = min(MAX_PAGES, int(self.entries["length"][best].cumsum().searchsorted(MAX_TEXT_BYTES)))
         keep[best[len(best) if within_caps else room * 9 // 10 :]] = False
         entries = self.entries[keep]
         text = _packed(entries, self.text)

@@ -104,8 +104,12 @@ def test_a_generation_names_no_user_and_no_secret():
 
 
 def test_users_of_like_tastes_share_a_cluster_and_a_newcomer_joins_it():
-    art, sport = (" ".join(f"/{section}/{page}" for page in range(8)) for section in ("art", "sport"))
-    generation = learnt(crowd(40, art) + crowd(40, sport), SECTIONS)
+    paths = [
+        " ".join(["/", *(f"/{section}/{page}" for page in range(pages))])
+        for section in ("art", "sport")
+        for pages in range(5, 15)
+    ]
+    generation = learnt([view for path in paths for view in crowd(4, path)], SECTIONS)
     knowledge = Engine(None, generation).knowledge._replace(categories=SECTIONS.categories)
     newcomers = visit("a", "/art/1") + visit("b", "/art/unseen") + visit("c", "/sport/1")
     one, other, third = describe(knowledge, newcomers, {}).description.clusters

@@ -1,0 +1,44 @@
+"""Replays a log through the engine, so that the network is trained on exactly what it will be given."""
+
+import random
+
+from nexturl.console import Advance
+from nexturl.engine.describing import Knowledge, describe
+from nexturl.engine.generation import Generation
+from nexturl.engine.learner import Learner, Pace
+from nexturl.engine.recipe import Recipe
+from nexturl.engine.replay import Timeline
+from nexturl.evaluation.spool import Spool
+from nexturl.records import SESSION_GAP_S
+from training.rows import Collector, Rows
+
+_LEAST_REFRESHES = 50
+_UNSETTLED_SHARE = 0.05
+_FORGETTINGS, _FORGOTTEN_ONE_IN = 20, 8
+
+
+def replay(views: Spool, recipe: Recipe, seed: int, advance: Advance) -> tuple[Rows, Generation]:
+    """Return the rows, and the generation that has learnt the whole log."""
+    first, last = views.span()
+    usual = Pace()
+    # A short log is refreshed more often, or the network would never see counts at work.
+    pace = Pace(
+        min(usual.seconds, (last - first) / _LEAST_REFRESHES),
+        min(usual.views, len(views) // _LEAST_REFRESHES + 1),
+    )
+    timeline = Timeline(Learner(recipe, Generation.empty(), pace))
+    # Nobody can tell yet whether the last sessions go on.
+    settled = last - min(SESSION_GAP_S, (last - first) * _UNSETTLED_SHARE)
+    collector = Collector(len(views), settled, seed, recipe.left_out)
+    chance, since_forgetting = random.Random(seed), 0
+    for batch in timeline.batches(views):
+        # Every deployment starts with known pages and unknown users, so the rows must show that too.
+        if (since_forgetting := since_forgetting + len(batch)) > len(views) / _FORGETTINGS:
+            since_forgetting = 0
+            for user in chance.sample(list(timeline.states), len(timeline.states) // _FORGOTTEN_ONE_IN):
+                timeline.states.forget(user)
+        described = describe(Knowledge.of(recipe, timeline.learner.generation), batch, timeline.states)
+        timeline.states.remember(described.states)
+        collector.add(batch, described.description)
+        advance(len(batch))
+    return collector.rows(), timeline.learner.refresh(final=True)
