@@ -1,6 +1,5 @@
 """The `nexturl` command. Each subcommand is the `command` of the module of its name."""
 
-import atexit
 import gc
 import importlib
 import os
@@ -42,9 +41,8 @@ class Commands(click.Group):
 def _tune_interpreter() -> None:
     # Nothing here uses BLAS, whose idle threads spin.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # A batch is many short-lived tuples and no cycles, and at exit nothing is worth collecting.
+    # A batch is many short-lived tuples and no cycles.
     gc.set_threshold(50_000)
-    atexit.register(gc.freeze)
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})

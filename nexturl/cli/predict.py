@@ -1,5 +1,6 @@
 """`nexturl predict`"""
 
+import gc
 import sys
 from collections.abc import Iterator
 
@@ -50,6 +51,7 @@ def command(
             sys.stdout.buffer.flush()
             advance(len(predictions))
     reader.report()
+    gc.freeze()  # or the interpreter spends a tenth of a short run collecting as it exits
 
 
 def _lines(batch: Predictions) -> Iterator[bytes]:

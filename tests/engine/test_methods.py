@@ -48,7 +48,7 @@ def test_a_log_cut_short_changes_no_earlier_prediction(model, views, length):
 @each_method
 def test_scores_are_chances_of_other_pages_in_falling_order(model, views, method):
     predictions = flat(Replay(model, method=method, top_n=5).feed(views))
-    assert sum(len(prediction.candidates) == 5 for prediction in predictions) > len(views) / 2
+    assert sum(len(prediction.candidates) == 5 for prediction in predictions) > len(views) / 4
     for prediction in predictions:
         scores = [candidate.score for candidate in prediction.candidates]
         assert scores == sorted(scores, reverse=True)

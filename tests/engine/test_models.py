@@ -85,6 +85,7 @@ def test_a_store_opens_as_its_current_model(model_directory, model, tmp_path):
 @pytest.mark.parametrize(
     "listed", [[providers.CPU], [providers.CUDA, providers.CPU]], ids=["absent", "broken"]
 )
+@pytest.mark.filterwarnings("ignore:Specified provider")
 def test_cuda_fails_loudly_and_auto_says_why_it_fell_back(model_directory, monkeypatch, listed):
     if providers.CUDA in providers.onnxruntime.get_available_providers():
         pytest.skip("onnxruntime-gpu is installed")
