@@ -1,27 +1,21 @@
 """The lines of a file or pipe, however it was compressed and saved, each as soon as it can be read."""
 
-import bz2
 import codecs
-import gzip
 import io
 import itertools
-import lzma
 import re
 import sys
-import zipfile
-import zlib
 from collections.abc import Iterator
 from contextlib import nullcontext
 from pathlib import Path
 
 from nexturl.console import note, printable
 from nexturl.errors import NexturlError
+from nexturl.logs.archives import Damaged, decompressed
 from nexturl.logs.request import MAX_LINE_BYTES
 
 STANDARD_INPUT = "-"
 
-_CHUNK_BYTES = 65_536
-_BZIP2 = re.compile(rb"BZh[1-9](?:1AY&SY|\x17rE8P)")
 _ENCODINGS = [
     (re.compile(start), encoding)
     for start, encoding in (
@@ -54,86 +48,16 @@ def read_lines(path: str) -> Iterator[bytes]:
     try:
         with nullcontext(sys.stdin.buffer) if path == STANDARD_INPUT else Path(path).open("rb") as file:
             assert isinstance(file, io.BufferedIOBase)
-            for batch in _split(_as_utf8(_decompressed(file, path), path)):
+            for batch in _split(_as_utf8(decompressed(file, name_of(path)), path)):
                 lines += len(batch)
                 yield from batch
-    except _Damaged as damage:
+    except Damaged as damage:
         if not lines:
             raise NexturlError(f"The archive {name_of(path)} is {damage}. Copy it again.") from None
         note(f"Warning: the archive {name_of(path)} is {damage}. Its first {lines:,} lines were read.")
     except OSError as error:
         remedy = "Name the files in it" if isinstance(error, IsADirectoryError) else "Check the path"
         raise NexturlError(f"Cannot read {name_of(path)}: {error.strerror or error}. {remedy}.") from None
-
-
-class _Damaged(Exception):
-    """The rest of an archive cannot be read."""
-
-
-def _decompressed(file: io.BufferedIOBase, path: str) -> Iterator[bytes]:
-    file = file if isinstance(file, io.BufferedReader) else io.BufferedReader(file)
-    start = file.peek(10)
-    try:
-        if start.startswith(b"\x1f\x8b"):
-            yield from _chunks(gzip.GzipFile(fileobj=file))
-        elif start.startswith((b"\xfd7zXZ", b"\x5d\0\0")):
-            yield from _chunks(lzma.LZMAFile(file))  # noqa: SIM115
-        elif _BZIP2.match(start):
-            yield from _chunks(bz2.BZ2File(file))
-        elif start.startswith((b"\x28\xb5\x2f\xfd", b"\x50\x2a\x4d\x18")):
-            yield from _unzstd(file)
-        elif start.startswith(b"PK\x03\x04"):
-            yield from _unzip(file, path)
-        else:
-            yield from _chunks(file)
-    except EOFError:
-        raise _Damaged("cut short") from None
-    except (OSError, zlib.error, lzma.LZMAError, zipfile.BadZipFile) as error:
-        if isinstance(error, OSError) and error.errno:
-            raise
-        raise _Damaged(f"damaged ({printable(str(error))})") from None
-
-
-def _chunks(file: io.BufferedIOBase) -> Iterator[bytes]:
-    return iter(lambda: file.read1(_CHUNK_BYTES), b"")
-
-
-def _unzstd(file: io.BufferedIOBase) -> Iterator[bytes]:
-    import zstandard
-
-    # Its file reader takes a cut-off frame for a whole one. Small inputs keep each output small.
-    decompressor = zstandard.ZstdDecompressor(max_window_size=2**31)
-    frame = decompressor.decompressobj()
-    data = b""
-    while data := data or file.read1(1024):
-        if frame.eof:
-            frame = decompressor.decompressobj()
-        try:
-            if chunk := frame.decompress(data):
-                yield chunk
-        except zstandard.ZstdError as error:
-            raise OSError(str(error)) from None
-        data = frame.unused_data if frame.eof else b""
-    if not frame.eof:
-        raise EOFError
-
-
-def _unzip(file: io.BufferedIOBase, path: str) -> Iterator[bytes]:
-    if not file.seekable():
-        raise NexturlError(f"A zip archive cannot be read from {name_of(path)}. Name its file instead.")
-    with zipfile.ZipFile(file) as archive:
-        names = [name for name in archive.namelist() if not name.startswith("__MACOSX/") and name[-1:] != "/"]
-        if {"xl/workbook.xml", "content.xml"} & set(names):
-            raise NexturlError(f"{name_of(path)} is a spreadsheet. Save it as CSV.")
-        if len(names) != 1:
-            raise NexturlError(
-                f"{name_of(path)} holds {len(names)} files. Unpack it, and name the logs in it."
-            )
-        try:
-            member = archive.open(names[0])
-        except RuntimeError:  # encrypted, or compressed in an unknown way
-            raise NexturlError(f"Cannot open the file in {name_of(path)}. Unpack it first.") from None
-        yield from iter(lambda: member.read(_CHUNK_BYTES), b"")
 
 
 def _as_utf8(chunks: Iterator[bytes], path: str) -> Iterator[bytes]:

@@ -41,16 +41,14 @@ class Parser:
         own = [compile_template(text, self.names, settings.session_cookies) for text in settings.log_format]
         ncsa = Ncsa(builder)
         usual: list[Format] = [ncsa.read_usual, SquidNative(builder).read]
-        others: list[Format] = [ncsa.read, *(partial(pattern.read, builder) for pattern in PATTERNS)]
-        # No envelope looks like a usual line, so those need not wait. An operator's format might take an
-        # envelope for its first field, so it must, unless it is JSON itself.
-        first: list[Format] = [partial(each.read, builder) for each in own if each.is_json]
-        if own:
-            others[:0] = [*(partial(each.read, builder) for each in own if not each.is_json), *usual]
-        else:
-            first += usual
+        rarer: list[Format] = [ncsa.read, *(partial(pattern.read, builder) for pattern in PATTERNS)]
+        own_json: list[Format] = [partial(pattern.read, builder) for pattern in own if pattern.is_json]
+        own_text: list[Format] = [partial(pattern.read, builder) for pattern in own if not pattern.is_json]
+        # An operator's format comes before ours, but after envelopes, since it could take one for its first
+        # field. No envelope looks like a usual line, so without such a format those need not wait.
+        first, later = (own_json, own_text + usual) if own else (usual, [])
         self._formats: list[list[Format]] = [
-            [*first, partial(self._read_wrapped, layers), *others, self._read_row, _why_no_request]
+            [*first, partial(self._read_wrapped, layers), *later, *rarer, self._read_row, _why_no_request]
             for layers in range(envelopes.MOST_LAYERS + 1)
         ]
         """What to try in turn, by the number of envelopes that may still be opened."""

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from nexturl.engine.replay import Replay
 from nexturl.logs.request import Skip
 from nexturl.logs.robots import WARMER_AGENT
 from nexturl.records import MAX_URL_BYTES, PageView
@@ -132,6 +133,14 @@ def test_tunnels_are_views_of_their_host_only_on_request():
     assert verdict(line, tunnels=True, host="example.com") == "example.org:443"
     assert verdict(line, tunnels=True, exclude=[r"\.org"]) == Skip.EXCLUDED
     assert verdict(squid("example.org:443", method="CONNECT", status=403), tunnels=True) == Skip.STATUS
+
+
+def test_hosts_are_predicted_but_cannot_be_fetched():
+    hosts = ["example.org:443", "example.com:443", "example.org:443"]
+    lines = [combined(host, method="CONNECT", second=second) for second, host in enumerate(hosts)]
+    (batch,) = Replay(None).feed(outcome(line, tunnels=True) for line in lines)
+    *_, (_, candidates) = batch
+    assert [(each.url, each.fetchable) for each in candidates] == [("example.com:443", False)]
 
 
 @pytest.mark.parametrize(
