@@ -10,12 +10,25 @@ from nexturl.warmer.recent import MOST_PAGES, Recent
 
 
 @dataclass(slots=True)
+class Fetch:
+    """The warmer hears of views late, so a visitor may overtake a fetch before or after its answer."""
+
+    vacant_since: float
+    """When the copy before it expired."""
+    pending: bool = True
+    """It has no outcome yet."""
+    overtaken: bool = False
+    answered: bool = False
+    """The cache has said whether it was a hit."""
+
+
+@dataclass(slots=True)
 class Copy:
     url: str
     since: float = -math.inf
     until: float = -math.inf
-    unused: bool = False
-    """Fetched, and asked for by nobody yet."""
+    fetch: Fetch | None = None
+    """None if a visitor brought it in."""
     due: float = -math.inf
     """The expiry that followed from its last known miss."""
     unwarmed_until: float = -math.inf

@@ -8,7 +8,7 @@ from operator import attrgetter
 from nexturl.records import PageView
 from nexturl.warmer.answers import Answer
 from nexturl.warmer.budget import Budget
-from nexturl.warmer.copies import Copies, Copy
+from nexturl.warmer.copies import Copies, Fetch
 from nexturl.warmer.demand import Demand, Offer
 from nexturl.warmer.refusals import Refusal
 
@@ -41,9 +41,8 @@ class Policy:
         self._account_for(view.url, min(view.time, now))
         chosen = []
         threshold = self.budget.threshold
-        for worth, url, refusal in sorted(
-            [*offers, *self._renewals(now)], key=attrgetter("worth"), reverse=True
-        ):
+        ranked = sorted([*offers, *self._renewals(now)], key=attrgetter("worth"), reverse=True)
+        for worth, url, refusal in ranked:
             refusal = refusal or (Refusal.UNLIKELY if worth < threshold else self._obstacle(url, now, admit))
             if refusal:
                 self.refusals[refusal] += 1
@@ -52,7 +51,7 @@ class Policy:
             self.fetches += 1
             self.budget.spend(1)
             copy = self._copies.of(url)
-            copy.unused = True
+            copy.fetch = Fetch(vacant_since=copy.until)
             self._copies.keep(copy, now, now + self._demand.lifetime(url))
             threshold = self.budget.threshold
         return chosen
@@ -63,9 +62,13 @@ class Policy:
         copy, lifetime, age = self._copies.of(url), self._demand.lifetime(url), answer.age or 0
         # Within its grace time Varnish serves an expired copy as a hit, and fetches a new one behind it.
         cached = bool(answer.hit) and age < lifetime
-        self.budget.spend(answer.extra_requests - (cached or answer.refusal is Refusal.ROBOTS))
-        if copy.unused and (answer.refusal or cached):
-            self._close(copy, Outcome.FAILED if answer.refusal else Outcome.CACHED)
+        refund = cached or answer.refusal is Refusal.ROBOTS
+        self.budget.spend(answer.extra_requests - refund)
+        if fetch := copy.fetch:
+            fetch.answered = answer.hit is not None
+            self._charge_if_overtaken(fetch)
+            if answer.refusal or cached:
+                self._close(fetch, Outcome.FAILED if answer.refusal else Outcome.CACHED)
         if answer.refusal:
             left = 0.0
         elif cached and answer.age is None:
@@ -74,25 +77,33 @@ class Policy:
         else:
             left = lifetime - age if age < lifetime else lifetime
             copy.due = now + left
-        self._copies.keep(copy, copy.since, now + left)
+        self._copies.keep(copy, now, now + left)
 
     def _account_for(self, url: str, time: float) -> None:
         copy, expiry = self._copies.of(url), time + self._demand.lifetime(url)
         misses, would_miss = not copy.is_fresh(time), not copy.is_fresh_unwarmed(time)
-        if copy.unused:
-            self._close(copy, Outcome.WASTED if misses or time <= copy.since else Outcome.USED)
+        if (fetch := copy.fetch) and time >= fetch.vacant_since:
+            self._close(fetch, Outcome.WASTED if misses or time <= copy.since else Outcome.USED)
+            if not misses and time <= copy.since and not fetch.overtaken:
+                fetch.overtaken = True
+                self._charge_if_overtaken(fetch)
         if misses:
             self.budget.spend(1)
-            copy.due = expiry
+            copy.fetch, copy.due = None, expiry
             self._copies.keep(copy, time, expiry)
         if would_miss:
             copy.unwarmed_until = expiry
             self.budget.earn(time)
 
+    def _charge_if_overtaken(self, fetch: Fetch) -> None:
+        """That visitor missed. With no answer, the fetch is taken for a hit, whose price covers it."""
+        if fetch.overtaken and fetch.answered:
+            self.budget.spend(1)
+
     def _renewals(self, now: float) -> Iterator[Offer]:
         for copy in self._copies.expired(now):
-            if copy.unused:
-                self._close(copy, Outcome.WASTED)
+            if copy.fetch:
+                self._close(copy.fetch, Outcome.WASTED)
             if not (offer := self._demand.offer(copy.url, now)).refusal:
                 yield offer
 
@@ -103,6 +114,7 @@ class Policy:
             return Refusal.BUDGET
         return admit(url, now) if admit else None
 
-    def _close(self, copy: Copy, outcome: Outcome) -> None:
-        copy.unused = False
-        self.outcomes[outcome] += 1
+    def _close(self, fetch: Fetch, outcome: Outcome) -> None:
+        if fetch.pending:
+            fetch.pending = False
+            self.outcomes[outcome] += 1

@@ -3,7 +3,9 @@
 import asyncio
 
 import pytest
+from click.testing import CliRunner
 
+from nexturl.cli import main
 from nexturl.settings.warmer import CacheSettings
 from nexturl.warmer.check import check
 from nexturl.warmer.fetcher import open_fetcher
@@ -100,9 +102,11 @@ def test_each_encoding_is_warmed_only_where_the_page_varies(cache, origin):
 )
 def test_the_check_explains_what_it_found(cache, origin, name, page, words):
     origin.pages[f"/check-{name}"] = page
-    finding = check(cache.url(f"/check-{name}"), CacheSettings(**cache.settings))
-    assert words in finding.report
-    assert finding.works == (name == "good")
+    flags = ["--cache", cache.settings["cache"], "--cache-kind", cache.settings["cache_kind"]]
+    url = cache.url(f"/check-{name}")
+    result = CliRunner().invoke(main, ["warm", "--check", url, "--allow-host", cache.host, *flags])
+    assert words in result.stdout
+    assert result.exit_code == (name != "good")
 
 
 def test_the_check_notices_an_encoding_that_browsers_do_not_send(cache, origin):

@@ -7,7 +7,7 @@ from nexturl.evaluation.payoff import PayoffReplay
 from nexturl.evaluation.payoff_cache import SimulatedCache
 from nexturl.records import PageView
 from nexturl.settings.warmer import PayoffSettings, PolicySettings
-from tests.warmer.test_planner import Run
+from tests.warmer.runs import Run
 from tests.warmer.traffic import message, walks, yardstick
 
 TRAFFIC = walks(600)

@@ -2,80 +2,12 @@ import math
 
 import pytest
 
-from nexturl.settings.warmer import LimitSettings, PolicySettings
 from nexturl.warmer import copies, demand
 from nexturl.warmer.answers import Answer
-from nexturl.warmer.planner import Planner
 from nexturl.warmer.refusals import Refusal
 from nexturl.warmer.targets import AllowList
-from tests.warmer.traffic import message, walks, yardstick
-
-
-class Run:
-    """A planner on a clock of the test's own, whose every fetch gets `answer`."""
-
-    def __init__(self, allowed=None, limits=(), **settings):
-        settings = PolicySettings(**{"budget": 10, **settings})
-        self.planner = Planner(settings, LimitSettings(**dict(limits)), allowed)
-        self.refusals, self.outcomes = self.planner.policy.refusals, self.planner.policy.outcomes
-        self.answer = Answer()
-        self._views = 0
-
-    def send(self, sent, now=None, veto=None):
-        now = sent["time"] if now is None else now
-        urls = self.planner.plan(sent, now, veto)
-        for url in urls if self.answer else ():
-            self.planner.settle(url, self.answer, now)
-        return urls
-
-    def predict(self, time, *urls, score=0.9, **more):
-        """A new user views a new page, and is expected to ask for `urls`."""
-        self._views += 1
-        more = {"user": f"u{self._views}", **more}
-        return self.send(message(time, f"/seen-{self._views}", dict.fromkeys(urls, score), **more))
-
-    def fetches(self, messages):
-        return [(sent["time"], url) for sent in messages for url in self.send(sent)]
-
-
-@pytest.mark.parametrize("budget", [0, 0.05, 0.25])
-@pytest.mark.parametrize(
-    ("traffic", "lifetime"),
-    [
-        ({}, 300),
-        ({"honest": False}, 300),
-        ({"seconds_apart": 4000}, 300),
-        ({"seconds_apart": 0.2, "pages": 5000}, 60),
-        ({"pages": 5000}, 3600),
-    ],
-    ids=["usual", "wrong-predictions", "quiet", "busy", "long-lived"],
-)
-def test_the_budget_is_held_and_mostly_used(budget, traffic, lifetime):
-    messages = walks(1000, **traffic)
-    fetches = Run(budget=budget, lifetime=lifetime).fetches(messages)
-    saved, extra = yardstick(messages, fetches, lifetime)
-    assert 0.75 * budget <= extra <= budget
-    if budget and traffic.get("honest", True):
-        assert saved > extra / 2
-
-
-def test_the_budget_is_held_at_every_point_of_a_log():
-    messages = walks(600)
-    fetches = Run(budget=0.1).fetches(messages)
-    for end in range(50, 18_000, 900):
-        before = [sent for sent in messages if sent["time"] < end]
-        assert yardstick(before, [fetch for fetch in fetches if fetch[0] < end])[1] <= 0.1
-
-
-def test_one_wrong_timestamp_changes_little():
-    messages = walks(1000)
-    with_leap = [*messages[:1500], message(4e9, "/p0", {"/p1": 0.9}), *messages[1500:]]
-    clean, _ = yardstick(messages, Run(budget=0.25).fetches(messages))
-    saved, extra = yardstick(
-        messages, [fetch for fetch in Run(budget=0.25).fetches(with_leap) if fetch[0] < 4e9]
-    )
-    assert saved == pytest.approx(clean, abs=0.015)
-    assert extra <= 0.25
+from tests.warmer.runs import Run
+from tests.warmer.traffic import message
 
 
 def test_weak_predictions_of_many_users_add_up_but_one_users_do_not():
@@ -89,12 +21,6 @@ def test_a_popular_page_is_fetched_again_when_it_expires_though_nobody_predicts_
     messages = [message(5 * n, "/home" if n % 2 else f"/once-{n}", user=f"u{n}") for n in range(400)]
     assert {url for _, url in run.fetches(messages)} == {"/home"}
     assert run.outcomes["used"] > 10
-
-
-def test_the_likeliest_url_gets_the_last_of_the_budget():
-    run = Run(budget=1)
-    assert run.send(message(0, "/", {"/b": 0.8, "/a": 0.9})) == ["/a"]
-    assert run.refusals == {Refusal.BUDGET: 1}
 
 
 @pytest.mark.parametrize(
@@ -204,67 +130,6 @@ def test_each_fetch_gets_one_outcome():
     for time, url in (0, "/late"), (5, "/used"), (6, "/used"), (7, "/cached"), (5000, "/"):
         run.send(message(time, url, visitors=0))
     assert run.outcomes == {"used": 1, "wasted": 2, "cached": 1}
-
-
-def test_a_fetch_that_the_cache_answered_costs_no_budget_and_a_variant_costs_more():
-    balances = []
-    stale = Answer(hit=True, lifetime=60, age=61)
-    for answer in Answer(hit=True), Answer(hit=False), stale, Answer(hit=False, extra_requests=1):
-        run = Run(budget=5)
-        run.answer = answer
-        run.predict(0, "/a")
-        balances.append(run.planner.policy.budget.balance)
-    assert balances == [5, 4, 4, 3]
-
-
-def test_rate_is_capped_for_each_host_and_for_all():
-    run = Run(limits={"max_rate": 3, "max_host_rate": 2})
-    urls = [f"http://{host}.test/{page}" for host in "ab" for page in range(3)]
-    assert run.predict(0, *urls) == ["http://a.test/0", "http://a.test/1", "http://b.test/0"]
-    assert run.refusals == {Refusal.RATE: 3}
-    assert run.predict(0.4, *urls) == ["http://b.test/1"]
-
-
-def test_concurrency_is_capped():
-    run = Run(limits={"max_concurrency": 2})
-    run.answer = None
-    assert run.predict(0, "/a", "/b", "/c") == ["/a", "/b"]
-    assert run.refusals == {Refusal.CONCURRENCY: 1}
-    run.planner.settle("/a", Answer(), 1)
-    assert run.predict(1, "/c", "/d") == ["/c"]
-
-
-def test_bytes_are_capped():
-    run = Run(limits={"max_bandwidth": "1kB"})
-    run.answer = Answer(size=5000)
-    assert [second for second in range(12) if run.predict(second, f"/{second}")] == [0, 5, 10]
-    assert run.refusals == {Refusal.BANDWIDTH: 9}
-
-
-def test_a_failing_host_is_left_alone_for_ever_longer_until_it_recovers():
-    run = Run()
-    run.answer = Answer(Refusal.BACKOFF)
-    assert [second for second in range(40) if run.predict(second, "http://a.test/")] == [0, 2, 6, 14, 30]
-    run.answer = Answer(seconds=0.1)
-    assert run.predict(41, "http://b.test/") == ["http://b.test/"]
-    assert run.predict(62, "http://a.test/") == ["http://a.test/"]
-    run.answer = Answer(Refusal.BACKOFF)
-    assert [second for second in range(63, 68) if run.predict(second, "http://a.test/b")] == [63, 65]
-
-
-def test_retry_after_is_obeyed():
-    run = Run()
-    run.answer = Answer(Refusal.BACKOFF, retry_after=900)
-    assert [bool(run.predict(second, "/a")) for second in (0, 899, 900)] == [True, False, True]
-
-
-@pytest.mark.parametrize(("usual", "backs_off"), [(0.1, True), (3, False)])
-def test_rising_latency_backs_off_but_a_host_that_is_always_slow_does_not(usual, backs_off):
-    run = Run()
-    for second in range(30):
-        run.answer = Answer(seconds=usual if second < 20 else 3)
-        run.predict(second, f"/{second}")
-    assert bool(run.refusals[Refusal.BACKOFF]) == backs_off
 
 
 def test_a_crawler_neither_grows_the_tables_nor_pushes_out_what_is_in_use(monkeypatch):

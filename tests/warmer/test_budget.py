@@ -1,0 +1,81 @@
+import math
+
+import pytest
+
+from nexturl.warmer.answers import Answer
+from nexturl.warmer.refusals import Refusal
+from tests.warmer.runs import Run
+from tests.warmer.traffic import message, walks, yardstick
+
+
+@pytest.mark.parametrize("budget", [0, 0.05, 0.25])
+@pytest.mark.parametrize(
+    ("traffic", "lifetime"),
+    [
+        ({}, 300),
+        ({"honest": False}, 300),
+        ({"seconds_apart": 4000}, 300),
+        ({"seconds_apart": 0.2, "pages": 5000}, 60),
+        ({"pages": 5000}, 3600),
+    ],
+    ids=["usual", "wrong-predictions", "quiet", "busy", "long-lived"],
+)
+def test_the_budget_is_held_and_mostly_used(budget, traffic, lifetime):
+    messages = walks(1000, **traffic)
+    fetches = Run(budget=budget, lifetime=lifetime).fetches(messages)
+    saved, extra = yardstick(messages, fetches, lifetime)
+    assert 0.75 * budget <= extra <= budget
+    if budget and traffic.get("honest", True):
+        assert saved > extra / 2
+
+
+def test_the_budget_is_held_at_every_point_of_a_log():
+    messages = walks(600)
+    fetches = Run(budget=0.1).fetches(messages)
+    for end in range(50, 18_000, 900):
+        before = [sent for sent in messages if sent["time"] < end]
+        assert yardstick(before, [fetch for fetch in fetches if fetch[0] < end])[1] <= 0.1
+
+
+@pytest.mark.parametrize("tells_age", [True, False], ids=["varnish", "nginx"])
+@pytest.mark.parametrize("lag", [0.5, 20])
+def test_the_budget_is_held_when_visitors_overtake_fetches(lag, tells_age):
+    """The cache sees each view `lag` seconds before the warmer hears of it."""
+    messages, run, fetches, stored = walks(1000), Run(budget=0.25), [], {}
+    events = [(sent["time"] + late, late, sent) for sent in messages for late in (0, lag)]
+    for now, late, sent in sorted(events, key=lambda event: event[0]):
+        for url in run.planner.plan(sent, now) if late else [sent["url"]]:
+            hit = now - stored.get(url, -math.inf) < 300
+            stored[url] = stored[url] if hit else now
+            if late:
+                fetches.append((now, url))
+                run.planner.settle(url, Answer(hit=hit, age=now - stored[url] if tells_age else None), now)
+    assert 0.2 <= yardstick(messages, fetches)[1] <= 0.26
+
+
+def test_one_wrong_timestamp_changes_little():
+    messages = walks(1000)
+    with_leap = [*messages[:1500], message(4e9, "/p0", {"/p1": 0.9}), *messages[1500:]]
+    clean, _ = yardstick(messages, Run(budget=0.25).fetches(messages))
+    saved, extra = yardstick(
+        messages, [fetch for fetch in Run(budget=0.25).fetches(with_leap) if fetch[0] < 4e9]
+    )
+    assert saved == pytest.approx(clean, abs=0.015)
+    assert extra <= 0.25
+
+
+def test_the_likeliest_url_gets_the_last_of_the_budget():
+    run = Run(budget=1)
+    assert run.send(message(0, "/", {"/b": 0.8, "/a": 0.9})) == ["/a"]
+    assert run.refusals == {Refusal.BUDGET: 1}
+
+
+def test_a_fetch_that_the_cache_answered_costs_no_budget_and_a_variant_costs_more():
+    balances = []
+    stale = Answer(hit=True, lifetime=60, age=61)
+    for answer in Answer(hit=True), Answer(hit=False), stale, Answer(hit=False, extra_requests=1):
+        run = Run(budget=5)
+        run.answer = answer
+        run.predict(0, "/a")
+        balances.append(run.planner.policy.budget.balance)
+    assert balances == [5, 4, 4, 3]
