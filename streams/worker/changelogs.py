@@ -15,6 +15,7 @@ _OUSTED = {
     *(KafkaError.INVALID_TXN_STATE, KafkaError.INVALID_PRODUCER_ID_MAPPING, KafkaError.UNKNOWN_PRODUCER_ID),
     *(KafkaError._TIMED_OUT, KafkaError._MSG_TIMED_OUT, KafkaError._TIMED_OUT_QUEUE),
 }
+_NO_COORDINATOR = "; if this lasts, check that transaction.state.log.replication.factor fits the brokers"
 
 
 class Fenced(Exception):
@@ -40,8 +41,8 @@ class ChangelogWriter:
 
     def fence(self) -> None:
         """Shut out every earlier writer of this partition, and settle the transaction that it left open."""
-        with self._explained():
-            self._producer.init_transactions(60)
+        with self._explained(_NO_COORDINATOR):
+            self._producer.init_transactions(30)
 
     def commit(self, changes: Mapping[Table, Values]) -> dict[Table, int]:
         """Write all the changes or none. Returns the offset of each table's last record."""
@@ -62,13 +63,13 @@ class ChangelogWriter:
             self._last_offsets[message.topic()] = message.offset() or 0
 
     @contextmanager
-    def _explained(self) -> Iterator[None]:
+    def _explained(self, advice: str = "") -> Iterator[None]:
         try:
             yield
         except KafkaException as exception:
             error: KafkaError = exception.args[0]
             if error.code() in _OUSTED or error.retriable():
-                raise Fenced(error.str()) from None
+                raise Fenced(error.str() + advice) from None
             raise NexturlError(
                 f"Kafka did not take the transaction {self._id}: {error.str()}. Check the changelog topics "
                 "with `nexturl doctor`, and that this login may use that transactional id."

@@ -50,7 +50,7 @@ class Checkpoints:
         try:
             await step
         except Fenced as error:
-            note(f"This worker can no longer write state ({error}). Going back to its last checkpoint.")
+            note(f"This worker cannot write state ({error}). Going back to its last checkpoint.")
             metrics.FENCED.inc()
             self._fenced = True
             self._assignment.give_up()

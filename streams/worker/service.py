@@ -31,6 +31,7 @@ from streams.worker.tables import UserTables
 
 DRAIN_TIMEOUT_S = 25.0
 _LEAVE_TIMEOUT_S = 3.0
+_UNDRAINED = "Kafka did not answer in time for a clean stop. The next worker repeats what is unsaved."
 
 
 class WorkerApp(PullingApp):
@@ -74,10 +75,7 @@ class WorkerApp(PullingApp):
     async def _drain(self) -> None:
         """Save, leave the group and end the process. Faust's own shutdown can hang after a rebalance."""
         if self._joined:
-            message = (
-                "Kafka did not answer in time for a clean stop. The next worker repeats what is unsaved."
-            )
-            self.loop.call_later(DRAIN_TIMEOUT_S, exit_at_once, message)
+            self.loop.call_later(DRAIN_TIMEOUT_S, exit_at_once, _UNDRAINED)
             await self._delivery.release()
             consumer, its_loop = self.kafka_consumer()
             leaving = asyncio.run_coroutine_threadsafe(consumer.stop(), its_loop)
