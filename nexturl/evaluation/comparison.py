@@ -1,6 +1,6 @@
 """Replays the test part through every method and baseline, and through a cache."""
 
-from collections.abc import Callable, Container, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import TypeVar, get_args
 
 from nexturl.console import progress
@@ -16,6 +16,7 @@ from nexturl.evaluation.results import Cache, Evaluation, Lead, MethodResult, Pa
 from nexturl.evaluation.scoring import Case, Scorer, Subset
 from nexturl.evaluation.sessions import Sessions
 from nexturl.evaluation.spool import Spool
+from nexturl.settings.engine import Method
 from nexturl.settings.warmer import PayoffSettings, PolicySettings
 
 _VIEWS_PER_ADVANCE = 1000
@@ -41,18 +42,26 @@ def evaluate(
     known_users = {view.user for view in test}.intersection(view.user for view in train)
     pages, payoff = BusiestPages(test), PayoffReplay(policy, cache)
     payoff.learn(train or test)
+    results: dict[str, MethodResult] = {}
+
+    def score(name: str, predictor: Predictor, listener: Callable[[Case], None] | None = None) -> Scorer:
+        scorer = Scorer(known_users)
+        for offer in _watched(f"Replaying {name}", predictor(test), len(test)):
+            if (case := scorer.add(*offer)) and listener:
+                listener(case)
+        figures = {subset: scorer.figures(subset) for subset in get_args(Subset)}
+        results[name] = MethodResult(name not in get_args(Method), figures, scorer.calibration())
+        return scorer
 
     default, *others = methods_for(model)
-    predictor = engine_predictor(default, model, generation, payoff.feed)
-    ours: dict[str, Scorer] = {default: _score(default, predictor, test, known_users, pages.add)}
+    ours = score(default, engine_predictor(default, model, generation, payoff.feed), pages.add)
     for method in others:
-        ours[method] = _score(method, engine_predictor(method, model, generation), test, known_users)
-    theirs = {name: _score(name, rival, test, known_users) for name, rival in baseline_predictors(train)}
+        score(method, engine_predictor(method, model, generation))
+    # Lazily, so that only the best scorer so far stays in memory.
+    baselines = ((name, score(name, predictor)) for name, predictor in baseline_predictors(train))
+    best, theirs = max(baselines, key=lambda scored: results[scored[0]].figures["all"]["mrr@10"].value)
 
-    results = {name: _result(scorer, baseline=name in theirs) for name, scorer in (ours | theirs).items()}
-    best = max(theirs, key=lambda name: results[name].figures["all"]["mrr@10"].value)
-    scorer = ours[default]
-    samples = {subset: Sample(scorer.cases(subset), scorer.users(subset)) for subset in get_args(Subset)}
+    samples = {subset: Sample(ours.cases(subset), ours.users(subset)) for subset in get_args(Subset)}
     learnt, tested = _part(train) if train else None, _part(test)
     return Evaluation(
         model=model.id if model else None,
@@ -60,7 +69,7 @@ def evaluate(
         test=tested,
         samples=samples,
         methods=results,
-        lead=Lead(default, best, scorer.lead_over(theirs[best])),
+        lead=Lead(default, best, ours.lead_over(theirs)),
         pages=pages.result(),
         cache=Cache(cache.cache_size and int(cache.cache_size), policy.lifetime, cache.delay),
         payoff=payoff.result(),
@@ -74,31 +83,12 @@ def _counts(train: Spool) -> Generation:
     return learner.refresh(final=True)
 
 
-def _score(
-    name: str,
-    predictor: Predictor,
-    test: Spool,
-    known_users: Container[str],
-    listener: Callable[[Case], None] | None = None,
-) -> Scorer:
-    scorer = Scorer(known_users)
-    for offer in _watched(f"Replaying {name}", predictor(test), len(test)):
-        if (case := scorer.add(*offer)) and listener:
-            listener(case)
-    return scorer
-
-
 def _watched(task: str, items: Iterable[_Item], total: int) -> Iterator[_Item]:
     with progress(task, total) as advance:
         for number, item in enumerate(items, 1):
             yield item
             if number % _VIEWS_PER_ADVANCE == 0:
                 advance(_VIEWS_PER_ADVANCE)
-
-
-def _result(scorer: Scorer, baseline: bool) -> MethodResult:
-    figures = {subset: scorer.figures(subset) for subset in get_args(Subset)}
-    return MethodResult(baseline, figures, scorer.calibration())
 
 
 def _part(views: Spool) -> Part:

@@ -4,8 +4,6 @@ import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
-from pathlib import Path
-from tempfile import TemporaryDirectory, gettempdir
 
 from nexturl.errors import NexturlError
 from nexturl.records import PageView
@@ -47,16 +45,14 @@ class Spool:
 
 @contextmanager
 def spooled(views: Iterable[PageView], by_time: bool = False) -> Iterator[Spool]:
-    """Keep the views in a private temporary directory: as they came, or by time with ties as they came."""
-    with (
-        TemporaryDirectory(prefix="nexturl-") as directory,
-        closing(sqlite3.connect(Path(directory, "views.db"))) as database,
-    ):
+    """Keep the views as they came, or by time with ties as they came."""
+    # A database with no name is an unlinked temporary file, which not even a killed process leaves behind.
+    with closing(sqlite3.connect("")) as database:
         try:
             count = _fill(database, views, by_time)
         except sqlite3.OperationalError as error:
             raise NexturlError(
-                f"Cannot keep the page views in {gettempdir()}: {error}. Set TMPDIR to a roomier directory."
+                f"Cannot keep the page views in a temporary file: {error}. Set TMPDIR to a roomier directory."
             ) from None
         yield Spool(database, range(1, count + 1))
 

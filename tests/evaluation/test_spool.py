@@ -1,4 +1,4 @@
-import tempfile
+from pathlib import Path
 
 from nexturl.evaluation.spool import split_by_time, spooled
 from nexturl.records import PageView
@@ -32,8 +32,12 @@ def test_no_views_give_empty_parts():
         assert (len(train), list(test)) == (0, [])
 
 
-def test_nothing_is_left_on_disk(tmp_path, monkeypatch):
-    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
-    with spooled([PageView("ann", 0, "/")]):
-        assert [path.stat().st_mode & 0o777 for path in tmp_path.iterdir()] == [0o700]
-    assert list(tmp_path.iterdir()) == []
+def test_a_long_log_lies_in_a_file_that_has_no_name():
+    def unlinked_bytes():
+        files = [file for file in Path("/proc/self/fd").iterdir() if file.is_file()]
+        return sum(file.stat().st_size for file in files if not file.stat().st_nlink)
+
+    before = unlinked_bytes()
+    with spooled(PageView("ann", 0, "/" * 1000) for _ in range(10_000)):
+        assert unlinked_bytes() - before > 5_000_000
+    assert unlinked_bytes() - before < 1_000_000

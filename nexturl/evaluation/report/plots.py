@@ -85,7 +85,7 @@ def calibration(bins: list[CalibrationBin]) -> str:
     return svg.getvalue()
 
 
-def _percent(share: float, _position: int) -> str:
+def _percent(share: float, _position: float) -> str:
     return f"{round(100 * share, 6) + 0.0:g}%"
 
 
