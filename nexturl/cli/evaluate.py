@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -12,6 +11,7 @@ from nexturl.cli.options import settings
 from nexturl.cli.outputs import check_output, write_output
 from nexturl.console import note, progress
 from nexturl.engine.model import Model
+from nexturl.errors import NexturlError
 from nexturl.evaluation.comparison import evaluate, require_cases
 from nexturl.evaluation.report import terminal
 from nexturl.evaluation.spool import TEST_SHARE, Spool, split_by_time, spooled
@@ -21,6 +21,7 @@ from nexturl.records import PageView
 from nexturl.settings.engine import Device, DeviceSettings, ModelSettings, TrainingSettings
 from nexturl.settings.logs import LogSettings
 from nexturl.settings.warmer import PayoffSettings, PolicySettings
+from training import require_torch
 
 Paths = Sequence[str]
 
@@ -101,8 +102,10 @@ def _parts(
     paths: Paths, train_paths: Paths, test_paths: Paths, test_share: float, logs: LogSettings
 ) -> Iterator[tuple[Spool, Spool]]:
     if paths:
-        with split_by_time(_read(paths, logs), test_share) as parts:
-            yield parts
+        with split_by_time(_read(paths, logs), test_share) as (train, test):
+            if not train:
+                raise NexturlError("No page view is left to learn from. Give a smaller --test-share.")
+            yield train, test
     else:
         # Each part in the order in which `train` and `predict` would take it.
         with (
@@ -122,8 +125,10 @@ def _read(paths: Paths, logs: LogSettings) -> Iterator[PageView]:
 
 def _trained(train: Spool, training: TrainingSettings, device: Device) -> Model | None:
     """None where the `train` extra is not installed."""
-    if not find_spec("torch"):
-        note("Training needs the `train` extra. Going on with the methods that need no model.")
+    try:
+        require_torch()
+    except NexturlError as missing:
+        note(f"{missing} Going on with the methods that need no model.")
         return None
 
     from training import job

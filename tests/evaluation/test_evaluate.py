@@ -91,6 +91,7 @@ def test_the_cache_is_the_operators(files, without_torch):
         ("--train train --test test --test-share 0.5", "does not go with --test"),
         ("train --test-share 20", "between 0 and 1"),
         ("train --test-share nan", "--test-share"),
+        ("train --test-share 0.9999", "No page view is left"),
         ("absent", "absent"),
         ("empty", "is empty"),
         ("lonely", "nothing to score"),
