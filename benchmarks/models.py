@@ -1,11 +1,10 @@
 """Models of the public logs, trained with the default settings and shared by the benchmarks."""
 
 import hashlib
-import subprocess
-import sys
 from pathlib import Path
 
 from benchmarks.data import shared
+from benchmarks.programs import nexturl
 from nexturl.places import cache_directory
 from tests.support import ROOT
 
@@ -19,6 +18,5 @@ def trained(log: str) -> Path:
     directory = cache_directory() / "benchmarks" / f"{log}-{digest.hexdigest()[:16]}"
     if not directory.exists():
         directory.parent.mkdir(parents=True, exist_ok=True)
-        train = ["train", shared(f"data/{log}.train.log.xz"), "--out", directory]
-        subprocess.run([sys.executable, "-m", "nexturl", *train], cwd=ROOT, stdout=sys.stderr, check=True)
+        nexturl("train", shared(f"data/{log}.train.log.xz"), "--out", directory)
     return directory

@@ -8,8 +8,7 @@ from statistics import median_low
 from typing import NamedTuple
 
 from nexturl.hazards import hazard
-from nexturl.logs.pseudonyms import ANONYMOUS
-from nexturl.records import PageView
+from nexturl.records import ANONYMOUS, PageView
 from nexturl.settings.warmer import PolicySettings
 from nexturl.warmer.answers import Answer
 from nexturl.warmer.fading import Fading, SteadyClock

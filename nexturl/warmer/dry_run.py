@@ -9,7 +9,7 @@ import orjson
 from nexturl.console import note
 from nexturl.errors import NexturlError
 from nexturl.logs.files import name_of, read_lines
-from nexturl.logs.pseudonyms import ANONYMOUS
+from nexturl.records import ANONYMOUS
 from nexturl.warmer.answers import Answer
 from nexturl.warmer.planner import Planner
 from schemas.predictions import CandidateMessage, PredictionMessage

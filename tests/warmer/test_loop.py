@@ -29,7 +29,7 @@ def test_the_loop_falls_silent_when_visitors_stop(kafka, origin, tmp_path, logs_
         def visit():
             nonlocal views
             views += 1
-            cache.browse(next(pages))
+            cache.browse(next(pages), Authorization="Basic YWRhOg==")  # ada, at the warmer's own address
             time.sleep(0.1)  # a visitor's pace
             return warmer.metric("nexturl_warmer_fetches_total") >= 20
 
