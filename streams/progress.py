@@ -1,8 +1,11 @@
 """How far the workers have come, as Kafka has it."""
 
 import time
+from collections.abc import Callable, Mapping
+from concurrent.futures import Future
+from typing import Any
 
-from confluent_kafka import ConsumerGroupTopicPartitions, KafkaException, TopicPartition
+from confluent_kafka import ConsumerGroupTopicPartitions, KafkaError, KafkaException, TopicPartition
 
 from nexturl.clients import REQUEST_TIMEOUT_S, connect
 from nexturl.errors import NexturlError
@@ -26,12 +29,8 @@ class Backlog:
 
     def size(self) -> int:
         partitions = [TopicPartition(self._topic, partition) for partition in self._ends]
-        asked = [ConsumerGroupTopicPartitions(self._group, partitions)]
-        try:
-            answers = self._admin.list_consumer_group_offsets(asked, request_timeout=REQUEST_TIMEOUT_S)
-            committed = answers[self._group].result().topic_partitions
-        except KafkaException as error:
-            raise _hidden(self._group, error) from None
+        asked = ConsumerGroupTopicPartitions(self._group, partitions)
+        committed = _answer(self._group, self._admin.list_consumer_group_offsets, asked).topic_partitions
         return sum(
             max(self._ends[done.partition] - max(done.offset, self._starts[done.partition]), 0)
             for done in committed
@@ -49,19 +48,24 @@ class Backlog:
 def count_workers(kafka: KafkaSettings) -> int:
     """One that was killed counts until its session times out."""
     admin, group = connect(kafka), _group(kafka)
-    try:
-        answers = admin.describe_consumer_groups([group], request_timeout=REQUEST_TIMEOUT_S)
-        return len(answers[group].result().members)
-    except KafkaException as error:
-        raise _hidden(group, error) from None
+    return len(_answer(group, admin.describe_consumer_groups, group).members)
 
 
 def _group(kafka: KafkaSettings) -> str:
     return f"{kafka.topic_prefix}-workers"
 
 
-def _hidden(group: str, error: KafkaException) -> NexturlError:
-    return NexturlError(
-        f"Cannot describe the consumer group {group}: {error.args[0].str().rstrip('.')}. "
-        "Check the brokers, and this login's rights to it."
-    )
+def _answer(group: str, ask: Callable[..., Mapping[str, Future[Any]]], question: object) -> Any:
+    """A broker that has just started refuses for a while, until it has loaded the groups."""
+    deadline = time.monotonic() + REQUEST_TIMEOUT_S
+    while True:
+        try:
+            return ask([question], request_timeout=REQUEST_TIMEOUT_S)[group].result()
+        except KafkaException as exception:
+            error = exception.args[0]
+            if error.code() == KafkaError.GROUP_AUTHORIZATION_FAILED or time.monotonic() > deadline:
+                raise NexturlError(
+                    f"Cannot describe the consumer group {group}: {error.str().rstrip('.')}. "
+                    "Check the brokers, and this login's rights to it."
+                ) from None
+        time.sleep(_POLL_S)

@@ -42,7 +42,8 @@ def command(
     if kafka:
         find_java()
     for number in (signal.SIGTERM, signal.SIGHUP):
-        signal.signal(number, signal.default_int_handler)
+        if signal.getsignal(number) == signal.SIG_DFL:  # and not ignored, as under nohup
+            signal.signal(number, signal.default_int_handler)
     logs = logs.model_copy(update={"pseudonym_key": SecretStr(secrets.token_hex(32))})
     with TemporaryDirectory(prefix="nexturl-demo-") as place:
         directory, model = Path(place), Path(place, "model")
@@ -58,7 +59,7 @@ def command(
                 pipeline.send(traffic.later, traffic.later_lines)
                 predictions = pipeline.predictions()
         else:
-            with progress(f"Replaying {len(traffic.later):,} page views"):
+            with progress(f"Predicting from the later {len(traffic.later):,} page views"):
                 predictions = list(chain(*Replay(Model.load(model, device.device)).feed(traffic.later)))
 
     click.echo(

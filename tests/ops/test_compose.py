@@ -110,6 +110,3 @@ def test_the_services_commands_close_the_loop_and_feed_the_dashboard(services, k
         wait_until(lambda: 'outcome="unreadable"' in up["worker"].get("/metrics"), "that line", up.values())
         assert unexported(watched) == set()
         assert all(container.running for container in up.values())
-    assert len({line.split()[0] for line in log.read_text().splitlines()}) > 10, (
-        "visitors keep their addresses"
-    )

@@ -27,6 +27,8 @@ def demo(tmp_path, *arguments, **variables):
     scratch = tmp_path / "scratch"
     scratch.mkdir()
     options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "start_new_session": True}
+    # A shell's background jobs inherit an ignored SIGINT.
+    options["preexec_fn"] = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
     environment = os.environ | {"TMPDIR": str(scratch), **variables}
     with running("-m", "nexturl", "demo", *arguments, env=environment, **options) as process:
         yield process

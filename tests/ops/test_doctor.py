@@ -103,6 +103,7 @@ def test_an_unreachable_broker_does_not_hide_the_hosts_faults(no_broker, monkeyp
     assert providers.GPU_RECIPE in found["providers"]
 
 
+@pytest.mark.filterwarnings("ignore:Specified provider")
 def test_cuda_that_is_offered_but_does_not_load_is_found_with_no_model(monkeypatch):
     if providers.choose("auto").provider == providers.CUDA:
         pytest.skip("CUDA may load here")

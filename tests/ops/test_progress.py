@@ -1,0 +1,32 @@
+import pytest
+from confluent_kafka import KafkaError, KafkaException
+from confluent_kafka.admin import AdminClient
+
+from nexturl.errors import NexturlError
+from streams.progress import Backlog
+from tests.kafka.support import send
+
+
+def refuse_once(monkeypatch, code):
+    def refuse(*_, **__):
+        monkeypatch.undo()
+        raise KafkaException(KafkaError(code))
+
+    monkeypatch.setattr(AdminClient, "list_consumer_group_offsets", refuse)
+
+
+def test_the_backlog_is_what_the_topic_held_when_it_was_taken(kafka):
+    send(kafka, kafka.topics.raw, [b"one", b"two"])
+    backlog = Backlog(kafka, kafka.topics.raw)
+    send(kafka, kafka.topics.raw, [b"later"])
+    assert (backlog.size(), backlog.clears_by(0)) == (2, False)
+    assert Backlog(kafka, kafka.topics.records).clears_by(0)
+
+
+def test_a_broker_that_is_still_loading_is_waited_for_and_a_lack_of_rights_is_not(kafka, monkeypatch):
+    backlog = Backlog(kafka, kafka.topics.raw)
+    refuse_once(monkeypatch, KafkaError.COORDINATOR_LOAD_IN_PROGRESS)
+    assert backlog.size() == 0
+    refuse_once(monkeypatch, KafkaError.GROUP_AUTHORIZATION_FAILED)
+    with pytest.raises(NexturlError, match="this login's rights"):
+        backlog.size()
