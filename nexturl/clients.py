@@ -1,7 +1,5 @@
 """confluent-kafka clients, whose failures are one clear message."""
 
-import logging
-import re
 import time
 from collections.abc import Callable
 from typing import Any
@@ -9,6 +7,7 @@ from typing import Any
 from confluent_kafka import Consumer, KafkaError, KafkaException, Message, Producer
 from confluent_kafka.admin import AdminClient
 
+from nexturl.client_log import LOG, SILENT, essence
 from nexturl.errors import NexturlError
 from nexturl.settings.kafka import KafkaSettings
 
@@ -17,15 +16,12 @@ _CONNECT_TIMEOUT_S = 15.0
 # Long enough to try each address of each broker, such as both of localhost's.
 _REFUSAL_GRACE_S = 1.5
 
-_log = logging.getLogger("nexturl.kafka")
-_silent = logging.Logger("silent", logging.CRITICAL + 1)
-
 
 def connect(kafka: KafkaSettings) -> AdminClient:
     """Return an admin client that has reached a broker and logged in. Call it before making other clients."""
     kafka.ssl_context()  # names a faulty file better than librdkafka does
     errors: list[KafkaError] = []
-    admin = AdminClient(kafka.confluent_config(), error_cb=errors.append, logger=_silent)
+    admin = AdminClient(kafka.confluent_config(), error_cb=errors.append, logger=SILENT)
     started = time.monotonic()
     answer = admin.describe_cluster(request_timeout=_CONNECT_TIMEOUT_S)
     while not answer.done():
@@ -50,8 +46,7 @@ def _unreachable(kafka: KafkaSettings, errors: list[KafkaError]) -> str:
         )
         if kafka.uses_tls:
             remedy += " Then check kafka_ca_file and kafka_cert_file."
-    cause = re.sub(r"^\S+/(bootstrap|\d+): | \(after \d+ms in state .*", "", cause)
-    return f"Cannot connect to Kafka at {', '.join(kafka.brokers)}: {cause.rstrip('.?: ')}. {remedy}"
+    return f"Cannot connect to Kafka at {', '.join(kafka.brokers)}: {essence(cause)}. {remedy}"
 
 
 def consumer(kafka: KafkaSettings, group: str, options: dict[str, Any] | None = None) -> Consumer:
@@ -63,7 +58,7 @@ def consumer(kafka: KafkaSettings, group: str, options: dict[str, Any] | None = 
         "fetch.queue.backoff.ms": 10,
         "queued.max.messages.kbytes": 16 << 10,
     }
-    return Consumer({**kafka.confluent_config(), **config, **(options or {})}, logger=_log)
+    return Consumer({**kafka.confluent_config(), **config, **(options or {})}, logger=LOG)
 
 
 class Sender:
@@ -80,7 +75,7 @@ class Sender:
             "delivery.report.only.error": True,
             "on_delivery": self._note_failure,
         }
-        self._producer = Producer({**kafka.confluent_config(), **config, **(options or {})}, logger=_log)
+        self._producer = Producer({**kafka.confluent_config(), **config, **(options or {})}, logger=LOG)
 
     def send(self, topic: str, value: bytes | None, key: bytes | None = None) -> None:
         """Queue a message, waiting while the queue is full. A value of None is a tombstone."""

@@ -10,7 +10,7 @@ from schemas.binary import long, string
 from schemas.framing import Framing
 
 if TYPE_CHECKING:
-    from nexturl.engine.predictions import Predictions  # type: ignore[import-not-found, unused-ignore]
+    from nexturl.engine.predictions import Predictions
 
 _two_doubles = struct.Struct("<2d").pack
 

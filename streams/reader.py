@@ -7,7 +7,7 @@ from typing import Self, cast
 
 from confluent_kafka import OFFSET_BEGINNING, OFFSET_END, KafkaError, KafkaException, Message, TopicPartition
 
-from nexturl.clients import REQUEST_TIMEOUT_S, consumer
+from nexturl.clients import REQUEST_TIMEOUT_S, connect, consumer
 from nexturl.errors import NexturlError
 from nexturl.settings.kafka import KafkaSettings
 from streams.topics import Topic
@@ -34,7 +34,7 @@ class TopicReader:
         offsets: Mapping[int, int] | None = None,
         partitions: Sequence[int] | None = None,
     ) -> None:
-        self.topic = topic
+        self.topic, self._kafka = topic, kafka
         self.partitions = range(topic.partitions) if partitions is None else partitions
         self.at_end: set[int] = set()
         """The partitions that had nothing more when last heard from."""
@@ -122,7 +122,11 @@ class TopicReader:
                     answers = self._consumer.offsets_for_times(asked, REQUEST_TIMEOUT_S)
                     return {answer.partition: answer.offset for answer in answers}
                 except KafkaException as error:
-                    if error.args[0].code() not in _PASSING or time.monotonic() > deadline:
+                    # With no broker to ask, librdkafka forgets the partitions too.
+                    if error.args[0].code() not in (*_PASSING, KafkaError._UNKNOWN_PARTITION):
+                        raise
+                    if time.monotonic() > deadline:
+                        connect(self._kafka)  # says best why, if it is the broker that has gone
                         raise
                     time.sleep(0.1)
 

@@ -42,7 +42,13 @@ def command(
 
 def _prediction_row(prediction: "PredictionMessage") -> dict[str, Any]:
     candidates = [
-        {**candidate, "score": round(candidate["score"], 6)} for candidate in prediction["predictions"]
+        {
+            "url": candidate["url"],
+            "score": round(candidate["score"], 6),
+            "visitors": candidate["visitors"],
+            "fetchable": candidate["fetchable"],
+        }
+        for candidate in prediction["predictions"]
     ]
     return {**prediction, "predictions": candidates}
 

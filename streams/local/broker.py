@@ -1,7 +1,6 @@
 """Starts and stops one Kafka node in KRaft mode."""
 
 import base64
-import logging
 import os
 import random
 import re
@@ -17,6 +16,7 @@ from typing import Self
 from confluent_kafka import KafkaException
 from confluent_kafka.admin import AdminClient
 
+from nexturl.client_log import SILENT
 from nexturl.errors import NexturlError
 from streams.local import jars
 from streams.local.java import find_java
@@ -133,9 +133,8 @@ class LocalKafka:
         return path
 
     def _await_service(self, broker: Tethered) -> None:
-        silent = logging.Logger("silent", logging.CRITICAL + 1)
         admin = AdminClient(
-            {"bootstrap.servers": self.address, "reconnect.backoff.max.ms": 200}, logger=silent
+            {"bootstrap.servers": self.address, "reconnect.backoff.max.ms": 200}, logger=SILENT
         )
         deadline = time.monotonic() + _START_TIMEOUT_S
         while broker.process.poll() is None and time.monotonic() < deadline:

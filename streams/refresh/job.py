@@ -107,7 +107,7 @@ def _publish(generations: GenerationTopic, generation: Generation, records: Reco
     pointer = generations.publish(generation, records.topic.id, records.offsets)
     _measure(pointer)
     model = f"the model {pointer.model}" if pointer.model else "no model"
-    note(f"Published generation {pointer.number} for {model} ({pointer.size / 1e6:.1f} MB).")
+    note(f"Published generation {pointer.number} for {model} ({pointer.size / 1e3:,.0f} kB).")
 
 
 def _measure(pointer: Pointer) -> None:

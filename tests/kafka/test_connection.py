@@ -102,14 +102,32 @@ def test_a_certificate_for_another_name_is_refused(ways):
         )
 
 
-def test_an_unreachable_broker_is_one_message():
+@pytest.fixture
+def closed_port():
     with socket.socket() as unanswered:
         unanswered.bind(("127.0.0.1", 0))
-        address = f"127.0.0.1:{unanswered.getsockname()[1]}"
-        result = nexturl("tail", "--brokers", address)
-    assert (result.returncode, result.stdout, result.stderr.count("\n")) == (1, "", 1)
-    assert f"Cannot connect to Kafka at {address}" in result.stderr
-    assert "refused" in result.stderr
+        yield f"127.0.0.1:{unanswered.getsockname()[1]}"
+
+
+@pytest.mark.parametrize("command", ["topics", "produce -", "tail", "refresh --metrics-port 0"])
+def test_an_unreachable_broker_is_one_message(closed_port, command):
+    result = nexturl(*command.split(), "--brokers", closed_port, input="")
+    (message,) = [line for line in result.stderr.splitlines() if not line.startswith("Metrics are at")]
+    assert (result.returncode, result.stdout) == (1, "")
+    assert f"Cannot connect to Kafka at {closed_port}" in message
+    assert "refused" in message
+
+
+def test_a_broker_that_has_gone_does_not_flood_the_log(closed_port, caplog):
+    options = {"message.timeout.ms": 1000, "reconnect.backoff.ms": 5, "reconnect.backoff.max.ms": 5}
+    for _ in range(2):
+        sender = Sender(KafkaSettings(brokers=closed_port), options)
+        sender.send("topic", b"value")
+        with pytest.raises(Undelivered, match="timed out"):
+            sender.flush()
+    assert [message for message in caplog.messages if closed_port in message] == [
+        f"Kafka: Connect to ipv4#{closed_port} failed: Connection refused."
+    ]
 
 
 @pytest.mark.parametrize("is_fatal", [False, True])
