@@ -1,6 +1,6 @@
 """Knows the warmer's own requests when they come back as page views, from a log with no User-Agent.
 
-Left alone, each fetch would earn the budget for the next, and the warmer would never fall silent.
+Left alone, each fetch would earn the budget for the next, and the warmer might never fall silent.
 """
 
 import math
