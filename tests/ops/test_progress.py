@@ -8,11 +8,14 @@ from tests.kafka.support import send
 
 
 def refuse_once(monkeypatch, code):
-    def refuse(*_, **__):
-        monkeypatch.undo()
-        raise KafkaException(KafkaError(code))
+    real, refusals = AdminClient.list_consumer_group_offsets, [KafkaException(KafkaError(code))]
 
-    monkeypatch.setattr(AdminClient, "list_consumer_group_offsets", refuse)
+    def ask(*arguments, **options):
+        if refusals:
+            raise refusals.pop()
+        return real(*arguments, **options)
+
+    monkeypatch.setattr(AdminClient, "list_consumer_group_offsets", ask)
 
 
 def test_the_backlog_is_what_the_topic_held_when_it_was_taken(kafka):
