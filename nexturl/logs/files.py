@@ -44,6 +44,8 @@ def name_of(path: str) -> str:
 
 def read_lines(path: str) -> Iterator[bytes]:
     """Yield every physical line, without its ending. One over MAX_LINE_BYTES is cut, and stays over."""
+    if path == STANDARD_INPUT and sys.stdin is None:
+        raise NexturlError("Standard input is closed. Pipe a log into it, or name a file.")
     lines = 0
     try:
         with nullcontext(sys.stdin.buffer) if path == STANDARD_INPUT else Path(path).open("rb") as file:

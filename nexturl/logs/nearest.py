@@ -37,6 +37,8 @@ def why_unreadable(text: str) -> str:
     """
     record = as_object(text) if text.startswith("{") else None
     inner = innermost(text)
+    if "\0" in inner:
+        return "is binary data, where a line of text was expected"
     if "\n" in inner:
         return "holds several lines; have the shipper send one line a message"
     if inner.startswith("[{"):

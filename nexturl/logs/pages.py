@@ -8,7 +8,7 @@ from nexturl.logs.urls import split_origin
 from nexturl.records import MAX_URL_BYTES
 from nexturl.settings.logs import LogSettings
 
-_EMBEDDED = """css js mjs cjs map wasm json jsonp xml rss atom webmanifest appcache vtt
+_EMBEDDED = """css js mjs cjs map wasm json jsonp xml xsl rss atom webmanifest appcache vtt
     gif jpg jpeg jpe jfif png apng webp avif heic svg svgz ico cur bmp tif tiff xbm xpm pbm ppm
     woff woff2 ttf otf eot swf class axd
     mp3 mp4 m4a m4v m4s m3u8 mpd ts webm ogg ogv oga opus aac flac wav au aif aiff

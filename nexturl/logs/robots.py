@@ -12,9 +12,10 @@ WARMER_AGENT = "nexturl-warmer"
 
 _LONGEST_AGENT = 512
 _KEY = 3
-# What the list has no name for: programs that say what they are, and the probes of load balancers.
+# What the list has no name for: programs that say what they are or whose, and the probes of load balancers.
 _SELF_DESCRIBED = re.compile(
-    r"(?<!cu)bot\b|crawl|spider|scraper|warmer|health.?check|uptime|monitoring|probe|check_http|\+https?://"
+    r"(?<!cu)bot\b|crawl|spider|scraper|warmer|health.?check|uptime|monitoring|probe|check_http"
+    r"|https?://|@[\w-]++\.[a-z]"
     r"|^(?:googlehc|envoy/hc|java/|prometheus/|blackbox.exporter)|\(internal dummy connection\)"
 )
 _SYNTAX = re.compile(r"(?<!\\)[\[(|^$*+?.{]|\\\w")

@@ -104,6 +104,7 @@ def test_unreadable_lines_are_reported_and_the_rest_goes_on(tmp_path):
         (b"\x1f\x8b" + DATA[:99], "is damaged"),
         (zipped(DATA)[:-30], "is damaged"),
         (gzip.compress(gzip.compress(DATA)), "compressed twice"),
+        (b"\x7fELF\x02\0\0\x03", "is binary data"),
         (tarred(), "tar archive"),
         (zipped(b"", ["a.log", "b.log"]), "holds 2 files"),
         (zipped(b"", ["xl/workbook.xml"]), "Save it as CSV"),
@@ -123,6 +124,12 @@ def test_a_path_that_is_no_file_says_so(tmp_path):
         list(reader(tmp_path / "absent"))
     with pytest.raises(NexturlError, match="Name the files in it"):
         list(reader(tmp_path))
+
+
+def test_a_closed_standard_input_says_so(monkeypatch):
+    monkeypatch.setattr("sys.stdin", None)
+    with pytest.raises(NexturlError, match="Standard input is closed"):
+        list(reader("-"))
 
 
 def test_a_container_runtimes_pieces_are_joined_by_stream(tmp_path):

@@ -71,5 +71,5 @@ def test_unknown_columns_are_refused_until_they_are_named(tmp_path):
     lines = ["wann,wer,seite", "1773929107,ann,/a"]
     with pytest.raises(NexturlError, match=r"(?s)wann,wer,seite.*nearest is CSV.*--log-fields"):
         views(tmp_path / "log", lines)
-    found, _ = views(tmp_path / "log", lines, log_fields=["time=wann", "user=wer", "url=seite"])
+    found, _ = views(tmp_path / "log", lines, log_fields=["time=wann,user=wer", "url=seite"])
     assert [view.url for view in found] == ["/a"]

@@ -65,7 +65,7 @@ def test_only_successful_gets_of_pages_are_views(line, expected):
         "Mozilla/5.0 (compatible; Yahoo! Slurp; http://help.yahoo.com/help/us/ysearch/slurp)",
         "facebookexternalhit/1.1",
         "Mozilla/5.0 (X11; Linux x86_64) AppleWebKit/537.36 HeadlessChrome/131.0.0.0 Safari/537.36",
-        "NeverSeenBot/0.1",
+        *("NeverSeenBot/0.1", "Feeds/1.6 (http://example.org/)", "lab (ann@example.org)"),
         *("curl/8.5.0", "Wget/1.21", "python-requests/2.32.3", "Go-http-client/1.1"),
         *("kube-probe/1.31", "ELB-HealthChecker/2.0", "GoogleHC/1.0", "Envoy/HC", "check_http/v2.3"),
     ],

@@ -58,6 +58,7 @@ FIELD_NAMES = {
         request_Sec-Fetch-Dest""",
 }
 
+_BETWEEN_PAIRS = re.compile(r",(?= ?\w+=)")
 _PUNCTUATION = re.compile(r"[^\w@]|_")
 
 
@@ -73,7 +74,7 @@ class Names:
     """
 
     def __init__(self, own: Sequence[str] = ()) -> None:
-        pairs = [_pair(text) for text in own]
+        pairs = [_pair(pair) for text in own for pair in _BETWEEN_PAIRS.split(text)]
         pairs += [(field, name) for field, names in FIELD_NAMES.items() for name in names.split()]
         self._ranked: dict[str, tuple[int, str]] = {}
         for rank, (field, name) in enumerate(pairs):
