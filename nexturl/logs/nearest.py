@@ -35,7 +35,6 @@ def why_unreadable(text: str) -> str:
     >>> why_unreadable('192.0.2.1 - - [09/Mar/2026:14:05:07 +0000] "GET /ne')
     'is cut short: it starts as the combined format does, but a quote is not closed'
     """
-    record = as_object(text) if text.startswith("{") else None
     inner = innermost(text)
     if "\0" in inner:
         return "is binary data, where a line of text was expected"
@@ -43,7 +42,7 @@ def why_unreadable(text: str) -> str:
         return "holds several lines; have the shipper send one line a message"
     if inner.startswith("[{"):
         return "is a JSON array; put each object on a line of its own, as `jq -c '.[]'` does"
-    if inner.startswith("{") or (record is not None and inner == text):
+    if inner.startswith("{"):
         if as_object(inner) is None:
             return "is cut short or is not valid JSON; the nearest format is JSON, one whole object a line"
         return "is JSON with no known key for the URL; name it with --log-fields url=KEY"

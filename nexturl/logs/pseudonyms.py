@@ -10,10 +10,8 @@ from typing import Self
 
 from nexturl.errors import NexturlError
 from nexturl.places import state_directory
+from nexturl.records import ANONYMOUS
 from nexturl.settings.logs import LogSettings
-
-ANONYMOUS = "~"
-"""Starts the pseudonym of a request that shows nothing of who made it."""
 
 
 class Pseudonyms:

@@ -72,7 +72,7 @@ def test_nginx_and_squid_log_through_rsyslog_and_get_predictions(kafka, tmp_path
     for cache in nginx, squid:
         own = [each for each in predictions if each["url"].startswith(cache.url("/"))]
         assert [each["url"] for each in own] == [cache.url(path) for path in VISIT if path != "/site.css"]
-        assert own[-1]["predictions"][0]["url"] == cache.url("/news")
+        assert {each["url"] for each in own[-1]["predictions"]} == {cache.url("/news"), cache.url("/sport")}
         (user,) = {each["user"] for each in own}
         assert "127.0.0.1" not in user
     assert not list(read_dead_letters(kafka))
