@@ -13,7 +13,7 @@ from nexturl.engine.sources import Family
 from nexturl.records import SESSION_GAP_S, PageView
 
 MAX_ROWS = 130_000
-"""About 700 MB. A longer log is replayed whole, and its views are sampled."""
+"""About 600 MB. A longer log is replayed whole, and its views are sampled."""
 NONE = CANDIDATES
 """The answer where the next page is no candidate, or the session ends."""
 

@@ -23,7 +23,7 @@ from nexturl.hazards import hazard
 from nexturl.records import PageView, Record
 from nexturl.settings.engine import Method
 
-CHUNK_RECORDS = 2048
+CHUNK_RECORDS = 1024
 """Bounds the memory that a batch of any size needs."""
 
 

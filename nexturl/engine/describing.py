@@ -148,6 +148,7 @@ def _describe(
         into.history[row, at - end] = max(window.places[window.views[at]["page"]]["category"], OTHER)
 
     best = scratch.numbers[0][:CANDIDATES]
+    current, previous = url_of(window, trail.current), url_of(window, trail.previous)
     for rank in range(best_slots(evidence, best)):
         slot, candidate = best[rank], into.candidates[row, rank]
         index = evidence.indices[slot]
@@ -161,9 +162,7 @@ def _describe(
             into.pages[row, rank] = index
             into.ids[row, rank], into.categories[row, rank] = site.vocabulary.ids[index], entry["category"]
         features.describe_candidate(candidate, evidence, slot, site.vocabulary, scratch.habits)
-        features.describe_kinship(
-            candidate, url, url_of(window, trail.current), url_of(window, trail.previous)
-        )
+        features.describe_kinship(candidate, url, current, previous, into.context[row]["slashes"])
 
 
 @inner

@@ -9,7 +9,7 @@ from nexturl.engine.features import CANDIDATE, CONTEXT, FIELDS
 from nexturl.engine.kernels import Array, inner, kernel
 from nexturl.engine.sources import FAMILIES, Family
 
-CANDIDATES = 40
+CANDIDATES = 32
 LSTM_WINDOW = 7
 _LENGTH_BITS = 12
 _BITS_OF_ONE, _LOG_PER_BIT = np.float32(1).view(np.int32), np.float32(np.log(2) / 2**23)

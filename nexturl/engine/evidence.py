@@ -20,6 +20,7 @@ class Evidence(NamedTuple):
 
     counts: Array
     totals: Array
+    share_of_one: Array
     scores: Array
     indices: Array
     """Each slot's index in the vocabulary, or ABSENT."""
@@ -32,6 +33,7 @@ class Evidence(NamedTuple):
         return cls(
             np.zeros((SOURCES, SLOTS), np.float32),
             np.zeros(SOURCES, np.float32),
+            np.zeros(SOURCES, np.float32),
             np.zeros(SLOTS, np.float32),
             np.full(SLOTS, ABSENT, np.int32),
             np.zeros(pages, np.int16),
@@ -42,7 +44,8 @@ class Evidence(NamedTuple):
 @inner
 def begin(evidence: Evidence, window: Window) -> None:
     for source in range(SOURCES):
-        clear(evidence.counts[source][: evidence.used[0]])
+        if evidence.totals[source]:
+            clear(evidence.counts[source][: evidence.used[0]])
     for slot in range(evidence.used[0]):
         if evidence.indices[slot] != ABSENT:
             evidence.slots[evidence.indices[slot]], evidence.indices[slot] = 0, ABSENT
@@ -85,7 +88,7 @@ def blend(evidence: Evidence, weights: Array) -> None:
     for source in range(SOURCES):
         weight = np.float32(weights[source, 0] / (evidence.totals[source] + weights[source, 1]) / whole)
         counts = evidence.counts[source]
-        for slot in range(len(scores)):
+        for slot in range(len(scores) if evidence.totals[source] else 0):
             scores[slot] += weight * counts[slot]
 
 

@@ -109,6 +109,8 @@ def describe_context(
     context: Row, evidence: Evidence, vocabulary: Vocabulary, window: Window, trail: Trail, depths: Array
 ) -> None:
     copy(evidence.totals, context["totals"])
+    for source in range(SOURCES):
+        evidence.share_of_one[source] = SHARE_SCALE / (evidence.totals[source] + 0.01)
     if evidence.indices[trail.current] != ABSENT:
         copy(vocabulary.heat[evidence.indices[trail.current]], context["heat"])
     url = url_of(window, trail.current)
@@ -129,11 +131,8 @@ def describe_candidate(
     row["prior"] = evidence.scores[slot] * PRIOR_SCALE
     counts, shares = row["counts"], row["shares"]
     for source in range(SOURCES):
-        counts[source] = evidence.counts[source, slot]
-    for source in range(SOURCES):
-        shares[source] = (
-            counts[source] * np.float32(SHARE_SCALE) / (evidence.totals[source] + np.float32(0.01))
-        )
+        count = evidence.counts[source, np.uint64(slot)]
+        counts[source], shares[source] = count, count * evidence.share_of_one[source]
     if evidence.indices[slot] != ABSENT:
         copy(vocabulary.heat[evidence.indices[slot]], row["heat"])
     if slot < NO_PAGE:
@@ -145,25 +144,28 @@ def describe_candidate(
 
 
 @inner
-def describe_kinship(row: Row, url: Array, current: Array, previous: Array) -> None:
-    common = _common_length(url, current)
-    row["shared"], row["tail"] = _slashes(url[:common]), len(url) - common
-    row["steps_up"], row["steps_down"] = _slashes(current[common:]), _slashes(url[common:])
+def describe_kinship(row: Row, url: Array, current: Array, previous: Array, current_slashes: float) -> None:
+    common, shared = _common_start(url, current)
+    row["shared"], row["tail"] = shared, len(url) - common
+    row["steps_up"], row["steps_down"] = current_slashes - shared, _slashes(url[common:])
     if common < min(len(url), len(current)) and url[common] > current[common]:
         row["sorts_later"] = SHARE_SCALE / (url[common] - current[common])
     ending = 0
     while ending < min(len(url), len(current)) and url[-1 - ending] == current[-1 - ending]:
         ending += 1
     row["same_ending"], row["is_directory"] = ending, url[-1] == SLASH
-    row["shared_before"] = _slashes(url[: _common_length(url, previous)])
+    row["shared_before"] = _common_start(url, previous)[1]
 
 
 @inner
-def _common_length(one: Array, other: Array) -> int:
-    length, most = 0, min(len(one), len(other))
-    while length < most and one[length] == other[length]:
-        length += 1
-    return length
+def _common_start(one: Array, other: Array) -> tuple[int, int]:
+    """Its length, and its slashes."""
+    slashes, most = 0, min(len(one), len(other))
+    for at in range(most):
+        if one[at] != other[at]:
+            return at, slashes
+        slashes += one[at] == SLASH
+    return most, slashes
 
 
 @inner

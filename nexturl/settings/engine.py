@@ -12,7 +12,9 @@ Method = Literal["blend", "fixed", "lar", "sra"]
 RscVariant = Literal["xie", "lar"]
 SraMode = Literal["as-you-go", "at-the-end"]
 
+MAX_TOP_N = 32
 SITE_THRESHOLD = 1000
+"""At the SRA paper's 3, a busy site's states all merge into one, which knows only what is popular."""
 
 
 class ModelSettings(Settings):
@@ -33,7 +35,7 @@ class PredictionSettings(Settings):
     """Predictions"""
 
     method: Method = Field("blend", description="How to rank. With no model, `blend` gives way to `fixed`.")
-    top_n: int = Field(10, ge=1, le=40, description="The most URLs in a prediction.")
+    top_n: int = Field(10, ge=1, le=MAX_TOP_N, description="The most URLs in a prediction.")
 
 
 class TrainingSettings(Settings):

@@ -26,7 +26,7 @@ def crowd(size, path, start=NOON):
 
 def after(generation, url):
     """The site's counts of what follows a page."""
-    engine, views = Engine(None, generation, top_n=40), visit("stranger", url)
+    engine, views = Engine(None, generation), visit("stranger", url)
     candidates = describe(engine.knowledge, views, {}).description.candidates[0]
     counts = candidates["counts"][:, Source.AFTER_ONE_PAGE].round(1).tolist()
     [prediction] = engine.process(views, {}).predictions
