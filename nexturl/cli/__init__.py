@@ -1,5 +1,6 @@
 """The `nexturl` command. Each subcommand is the `command` of the module of its name."""
 
+import ctypes
 import gc
 import importlib
 import os
@@ -16,6 +17,7 @@ COMMANDS = (
     *("topics", "produce", "worker", "refresh", "tail", "warm"),
     *("retrain", "doctor", "forget"),
 )
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 
 class Commands(click.Group):
@@ -43,6 +45,10 @@ def _tune_interpreter() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # A batch is many short-lived tuples and no cycles.
     gc.set_threshold(50_000)
+    # glibc would hand each batch's arrays back to the kernel, and fault their pages in again for the next.
+    if set_allocator_option := getattr(ctypes.CDLL(None), "mallopt", None):
+        set_allocator_option(_M_MMAP_THRESHOLD, 32 << 20)
+        set_allocator_option(_M_TRIM_THRESHOLD, 64 << 20)
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})

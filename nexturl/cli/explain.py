@@ -18,14 +18,16 @@ from nexturl.errors import NexturlError
 from nexturl.explaining import document, drawing, terminal
 from nexturl.explaining.neighbourhood import neighbourhood
 from nexturl.records import MAX_URL_BYTES
-from nexturl.settings.engine import DeviceSettings, ModelSettings
+from nexturl.settings.engine import MAX_TOP_N, DeviceSettings, ModelSettings
 
 MAX_URLS = 1000
 
 
 @click.command("explain")
 @click.argument("urls", metavar="URL...", nargs=-1, required=True)
-@click.option("--top-n", type=click.IntRange(1, 40), default=5, show_default=True, help="URLs to explain.")
+@click.option(
+    "--top-n", type=click.IntRange(1, MAX_TOP_N), default=5, show_default=True, help="URLs to explain."
+)
 @click.option("--json", "as_json", is_flag=True, help="Print JSON in place of the tables.")
 @click.option(
     "--graph",

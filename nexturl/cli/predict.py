@@ -2,21 +2,17 @@
 
 import gc
 import sys
-from collections.abc import Iterator
 
 import click
-import orjson
 
+from nexturl.cli.json_lines import json_lines
 from nexturl.cli.options import settings
 from nexturl.console import note, progress
 from nexturl.engine.model import Model
-from nexturl.engine.predictions import Predictions
 from nexturl.engine.replay import Replay
 from nexturl.logs.reader import LogReader
 from nexturl.settings.engine import DeviceSettings, ModelSettings, PredictionSettings
 from nexturl.settings.logs import LogSettings
-
-_SCORE_DIGITS = 6
 
 
 @click.command("predict")
@@ -47,29 +43,8 @@ def command(
     reader = LogReader(paths, logs)
     with progress("Predicting") as advance:
         for predictions in replay.feed(reader):
-            sys.stdout.buffer.writelines(_lines(predictions))
+            sys.stdout.buffer.write(json_lines(predictions))
             sys.stdout.buffer.flush()
             advance(len(predictions))
     reader.report()
     gc.freeze()  # or the interpreter spends a tenth of a short run collecting as it exits
-
-
-def _lines(batch: Predictions) -> Iterator[bytes]:
-    urls, visitors, fetchable = batch.urls, batch.visitors, batch.fetchable
-    rounded = batch.scores.astype(float).round(_SCORE_DIGITS).tolist()
-    for view, choices, scores in zip(batch.views, batch.choices.tolist(), rounded, strict=True):
-        row = {
-            "line": view.line,
-            "user": view.user,
-            "time": view.time,
-            "url": view.url,
-            "size": view.size,
-            "model": batch.model,
-            "generation": batch.generation,
-            "predictions": [
-                {"url": urls[at], "score": score, "visitors": visitors[at], "fetchable": fetchable[at]}
-                for at, score in zip(choices, scores, strict=True)
-                if at >= 0
-            ],
-        }
-        yield orjson.dumps(row, option=orjson.OPT_APPEND_NEWLINE)

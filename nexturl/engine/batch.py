@@ -39,11 +39,18 @@ def label_of(category: str) -> int:
     return zlib.crc32(category.encode())
 
 
+_hazard = lru_cache(maxsize=1 << 15)(hazard)
+
+
+def is_fetchable(url: str) -> bool:
+    return _hazard(url) is None
+
+
 @lru_cache(maxsize=1 << 15)
 def _page(url: str) -> tuple[int, int, bytes]:
     """Its id, and the length and text that are kept."""
     text = url.encode()
-    hidden = len(text) > MAX_URL_BYTES or hazard(url) is Hazard.SECRET
+    hidden = len(text) > MAX_URL_BYTES or _hazard(url) is Hazard.SECRET
     return (stable_hash(text), 0, b"") if hidden else (stable_hash(text), len(text), text)
 
 

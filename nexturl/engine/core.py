@@ -2,12 +2,12 @@
 
 from collections import ChainMap
 from collections.abc import Mapping, Sequence
-from functools import lru_cache
 from typing import NamedTuple, cast
 
 import numpy as np
 
 from nexturl.engine import lar
+from nexturl.engine.batch import is_fetchable
 from nexturl.engine.describing import Described, Knowledge, describe
 from nexturl.engine.description import Description, span_in_text
 from nexturl.engine.features import PRIOR_SCALE
@@ -19,7 +19,6 @@ from nexturl.engine.recipe import Recipe
 from nexturl.engine.sources import FIXED, SRA
 from nexturl.engine.state import UserState
 from nexturl.errors import NexturlError
-from nexturl.hazards import hazard
 from nexturl.records import PageView, Record
 from nexturl.settings.engine import Method
 
@@ -66,9 +65,8 @@ class Engine:
             return description.pages, prior
         answer = self.model.runner.run(description.without(self.model.left_out).inputs())
         if self.method == "lar":
-            return lar.join(
-                self.generation.site.cluster_pages, description, answer.categories_next, self.top_n
-            )
+            by_cluster = self.generation.site.cluster_pages
+            return lar.join(by_cluster, description, answer.categories_next, self.top_n)
         if self.method == "fixed":
             return description.pages, lar.reweigh(prior, description, answer.categories_next)
         return description.pages, answer.chances
@@ -80,13 +78,12 @@ class Engine:
         pages, scores = pages[in_order, best], scores[in_order, best].astype(np.float32)
         choices = np.full(pages.shape, ABSENT, np.int32)
         distinct, choices[scores > 0] = np.unique(pages[scores > 0], return_inverse=True)
-        texts, visitors = self._look_up(distinct, described.text)
-        urls = list(map(_url, texts))
+        urls, visitors = self._look_up(distinct, described.text)
         return Predictions(
             views=[cast(PageView, records[at]) for at in np.sort(described.description.records).tolist()],
-            urls=[url for url, _ in urls],
+            urls=urls,
             visitors=visitors,
-            fetchable=[fetchable for _, fetchable in urls],
+            fetchable=list(map(is_fetchable, urls)),
             choices=choices,
             scores=scores,
             model=self.model.id if self.model else "",
@@ -94,25 +91,15 @@ class Engine:
             method=self.method,
         )
 
-    def _look_up(self, pages: Array, batch_text: Array) -> tuple[list[bytes], list[int]]:
+    def _look_up(self, pages: Array, batch_text: Array) -> tuple[list[str], list[int]]:
         """The URLs and visitors of pages that are in order. Only one user is known to visit those below 0."""
         vocabulary, own = self.generation.site.vocabulary, pages[pages < 0]
         entries = vocabulary.entries.take(pages[len(own) :])
-        texts = _cut(batch_text, *span_in_text(own)) + _cut(
-            vocabulary.text, entries["start"], entries["length"]
-        )
-        return texts, [1] * len(own) + np.bitwise_count(entries["visitors"]).tolist()
+        urls = _cut(batch_text, *span_in_text(own))
+        urls += _cut(vocabulary.text, entries["start"], entries["length"])
+        return urls, [1] * len(own) + np.bitwise_count(entries["visitors"]).tolist()
 
 
-def _cut(text: Array, starts: Array, lengths: Array) -> list[bytes]:
-    whole = text.data
-    return [
-        whole[start:end].tobytes()
-        for start, end in zip(starts.tolist(), (starts + lengths).tolist(), strict=True)
-    ]
-
-
-@lru_cache(maxsize=1 << 15)
-def _url(text: bytes) -> tuple[str, bool]:
-    url = text.decode()
-    return url, hazard(url) is None
+def _cut(text: Array, starts: Array, lengths: Array) -> list[str]:
+    whole, spans = text.data, zip(starts.tolist(), (starts + lengths).tolist(), strict=True)
+    return [str(whole[start:end], "utf-8") for start, end in spans]

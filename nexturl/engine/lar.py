@@ -7,6 +7,10 @@ from nexturl.engine.counts import Counts
 from nexturl.engine.description import Description
 from nexturl.engine.kernels import Array
 
+_LSTM_SHARE = 0.3
+_UNPROPOSED = 0.02
+"""The chance that is allowed for a category's pages that are no candidates."""
+
 
 def join(table: Counts, description: Description, category_chances: Array, top_n: int) -> tuple[Array, Array]:
     """Return pages and their scores, which are 0 where there is no page."""
@@ -20,9 +24,8 @@ def join(table: Counts, description: Description, category_chances: Array, top_n
     entries = entries.clip(max=len(table.pages) - 1)
     pages = table.pages[entries].astype(np.int64)
     shares = table.counts[entries] / table.totals[rows, None]
-    return pages, (exists & (pages != description.current[:, None])) * shares * category_chances.max(axis=1)[
-        :, None
-    ]
+    offered = exists & (pages != description.current[:, None])
+    return pages, offered * shares * category_chances.max(axis=1, keepdims=True)
 
 
 def reweigh(prior: Array, description: Description, category_chances: Array) -> Array:
@@ -33,7 +36,3 @@ def reweigh(prior: Array, description: Description, category_chances: Array) -> 
     whole = prior.sum(axis=1, keepdims=True)
     scores: Array = prior * (1 - _LSTM_SHARE + _LSTM_SHARE * whole * expected / in_category)
     return scores
-
-
-_LSTM_SHARE = 0.3
-_UNPROPOSED = 0.02

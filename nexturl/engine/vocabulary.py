@@ -77,7 +77,7 @@ class Vocabulary(NamedTuple):
         """
         keep = self.heat[:, LASTING] >= FADED
         within_caps = len(self.ids) <= MAX_PAGES and len(self.text) <= MAX_TEXT_BYTES
-        if within_caps and keep.mean() > 0.9:
+        if within_caps and keep.sum() >= 0.9 * len(keep):
             return self, np.arange(len(keep), dtype=np.int32)
         best = np.lexsort((-self.heat[:, LASTING], self.visitors() < 2))
         # A tenth is left free, so that this is rarely needed.
