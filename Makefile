@@ -9,7 +9,7 @@ demo: $(UV)
 	$(RUN) --no-dev nexturl demo
 
 test: lint
-	$(RUN) pytest
+	$(RUN) pytest --numprocesses 2 --dist loadfile
 
 lint: $(UV)
 	$(RUN) ruff check .

@@ -81,6 +81,11 @@ class ModelStore:
             Path(workshop, POINTER).replace(self.path / POINTER)
 
 
+def awaits_first_model(path: Path) -> bool:
+    is_model = any((path / name).exists() for name in (MANIFEST, *FILES))
+    return path.is_dir() and not is_model and ModelStore(path).current() is None
+
+
 def find_model(path: Path, model: str | None = None) -> Path:
     """The directory of that model, or of the current one, where `path` is a model or a store."""
     if any((path / name).exists() for name in (MANIFEST, *FILES)):
