@@ -33,7 +33,7 @@ def misses_saved(payoff: Payoff, cost: Callable[[Point], float | None], cost_nam
         axes.set(xlabel=cost_name, ylabel="visitors' misses saved")
         axes.xaxis.set_major_formatter(_percent)
         axes.yaxis.set_major_formatter(_percent)
-        axes.legend(loc="best")
+        axes.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2, borderpad=0)
     return svg.getvalue()
 
 
