@@ -79,9 +79,10 @@ class Framing:
     def _find_writer(self, header: bytes) -> Any:
         if header.startswith(_SINGLE_OBJECT):
             raise UnreadableMessage(f"the schema with fingerprint {header[2:].hex()} is not this topic's")
-        if not header.startswith(_REGISTERED) or len(header) < 5:
+        # An id is never negative, and a registry's answer to such a one would look like an outage.
+        schema_id = int.from_bytes(header[1:], signed=True)
+        if not header.startswith(_REGISTERED) or len(header) < 5 or schema_id < 0:
             raise UnreadableMessage("the message does not start with an Avro schema's id or fingerprint")
-        schema_id = int.from_bytes(header)
         if not self._registry:
             raise UnreadableMessage(
                 f"the schema {schema_id} is in a registry, and schema_registry is not set"

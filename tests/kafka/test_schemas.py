@@ -88,6 +88,8 @@ def test_an_unknown_id_is_the_messages_fault_but_an_outage_is_not():
         codec = RecordCodec(KafkaSettings(schema_registry=registry.url))
         with pytest.raises(UnreadableMessage, match="no Avro schema 7"):
             codec.decode(b"ann", b"\0\0\0\0\7body", 0, 0)
+    with pytest.raises(UnreadableMessage, match="does not start with"):
+        codec.decode(b"ann", b"\0\x80\0\0\0body", 0, 0)
     with pytest.raises(NexturlError, match="Cannot fetch the schema 8 at the Schema Registry"):
         codec.decode(b"ann", b"\0\0\0\0\x08body", 0, 0)
 
