@@ -47,7 +47,7 @@ def check_providers(device: Device) -> str:
 
 def check_model(path: Path | None) -> str:
     from nexturl.engine.model import Model
-    from streams.refresh.promotions import awaits_first_model
+    from nexturl.engine.store import awaits_first_model
 
     if path is None:
         raise Doubt(

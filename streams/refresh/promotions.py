@@ -6,10 +6,10 @@ from pathlib import Path
 from nexturl.console import note
 from nexturl.engine.generation import Generation
 from nexturl.engine.learner import Learner
-from nexturl.engine.manifest import FILES, MANIFEST, Manifest
+from nexturl.engine.manifest import Manifest
 from nexturl.engine.model import Model
 from nexturl.engine.recipe import Recipe
-from nexturl.engine.store import ModelStore, find_model
+from nexturl.engine.store import awaits_first_model, find_model
 from nexturl.engine.vocabulary import LASTING
 from nexturl.errors import NexturlError
 from nexturl.monitoring import refresh as metrics
@@ -78,8 +78,3 @@ class Promotions:
         if str(error) != self._complaint:
             self._complaint = str(error)
             note(f"Refused the promoted model, and nothing changes. {error}")
-
-
-def awaits_first_model(path: Path) -> bool:
-    is_model = any((path / name).exists() for name in (MANIFEST, *FILES))
-    return path.is_dir() and not is_model and ModelStore(path).current() is None

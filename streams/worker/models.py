@@ -4,10 +4,9 @@ from pathlib import Path
 
 from nexturl.console import note
 from nexturl.engine.model import Model
-from nexturl.engine.store import ModelStore, find_model
+from nexturl.engine.store import ModelStore, awaits_first_model, find_model
 from nexturl.errors import NexturlError
 from nexturl.settings.engine import Device
-from streams.refresh.promotions import awaits_first_model
 
 
 class Models:
