@@ -1,0 +1,42 @@
+"""Records what this version stores and accepts, for later ones to be tested on: `python -m tests.releases`."""
+
+import base64
+import json
+from importlib.metadata import version
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from nexturl.api import read_log
+from nexturl.engine.core import Engine
+from nexturl.engine.model import Model
+from nexturl.evaluation.simulation import write_log
+from nexturl.settings.engine import TrainingSettings
+from tests.manual import commands, flags
+from training.job import train
+
+RELEASED = Path(__file__).with_name("released")
+
+
+def record(directory):
+    with TemporaryDirectory() as place:
+        views = list(read_log(write_log(Path(place, "log"), 700, views_per_second=0.01, sections=("a", "b"))))
+    train(views[:400], directory / "model", TrainingSettings(), "cpu")
+    model = Model.load(directory / "model", "cpu")
+    engine, later = Engine(model, model.generation, top_n=3), views[-30:]
+    states = engine.process(views[:-30], {}).states
+    kept = {
+        "flags": {name: sorted(flags(command)) for name, command in commands().items()},
+        "states": {
+            user: [base64.b64encode(value).decode() for value in states[user]]
+            for user in sorted({view.user for view in later} & set(states))
+        },
+        "views": later,
+        "predictions": [prediction.candidates for prediction in engine.process(later, states).predictions],
+    }
+    for name, content in kept.items():
+        (directory / f"{name}.json").write_text(json.dumps(content) + "\n")
+
+
+if __name__ == "__main__":
+    (RELEASED / version("nexturl")).mkdir(parents=True)
+    record(RELEASED / version("nexturl"))
