@@ -16,14 +16,15 @@ PARTS = {
 
 
 @click.command()
-@click.argument("parts", nargs=-1, type=click.Choice(list(PARTS)))
+@click.argument("parts", nargs=-1, type=click.Choice([*PARTS, "all"]))
 def main(parts: tuple[str, ...]) -> None:
-    """Run the papers' experiments: all of them, or the parts named.
+    """Run the papers' experiments.
 
     `categories` gives LAR's tables 1 to 3, `clusters` its table 4, and `automata` SRA's hit ratio against
-    sessions learnt. `ablation` trains the blend with each source left out in turn, and takes the longest.
+    sessions learnt. These three are the default. `ablation` leaves each source out of the blend in turn,
+    which trains twenty models. `all` runs the four.
     """
-    for part in parts or PARTS:
+    for part in PARTS if "all" in parts else parts or ("categories", "clusters", "automata"):
         start = time.process_time()
         import_module(PARTS[part]).main()
         note(f"{part} took {time.process_time() - start:.0f} CPU seconds.")

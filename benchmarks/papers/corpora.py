@@ -15,7 +15,7 @@ from nexturl.evaluation.spool import TEST_SHARE
 from nexturl.records import PageView
 from training.categories import choose_categories
 
-TRAINING_STEPS = 40_000
+TRAINING_STEPS = 20_000
 """Every model of categories learns from this many, the latest of the training part."""
 
 

@@ -11,6 +11,7 @@ from nexturl.engine.categories import CATEGORIES
 from nexturl.engine.description import LSTM_WINDOW
 from nexturl.engine.kernels import Array
 from training.fitting import fit
+from training.learning import category_loss
 from training.networks import CategoryLstm
 
 SEED = 0
@@ -41,14 +42,11 @@ def feed_forward(name: str) -> Array:
 
 
 def _fitted(name: str, task: str, network: nn.Module, window: int) -> Array:
-    def loss(weights: nn.Module, windows: Tensor, wanted: Tensor) -> Tensor:
-        return functional.cross_entropy(weights(windows)[0], wanted)
-
     torch.set_num_threads(1)
     data = corpus(name)
     train, test = (steps(part, data.categories, window) for part in (data.train, data.test))
     columns = [torch.tensor(column[-TRAINING_STEPS:]) for column in (train.windows, train.next_categories)]
-    fit(f"{name}: {task}", network, loss, columns)
+    fit(f"{name}: {task}", network, category_loss, columns)
     with torch.no_grad():
         parts = torch.tensor(test.windows).split(4096)
         return torch.cat([network(part)[0].argmax(1) for part in parts]).numpy()
