@@ -1,6 +1,7 @@
 """What must hold for any bytes at all. The property tests and the fuzz target look for exceptions."""
 
 import contextlib
+from functools import cache
 
 from nexturl.errors import NexturlError
 from nexturl.logs.lines import LineReader
@@ -41,10 +42,15 @@ def check_line(data):
             assert view.user.lstrip("~").isalnum()
 
 
+@cache
+def _log(path):
+    return LogReader([path], _USUAL)
+
+
 def check_file(data, path):
     """A file is read or refused with a message, and a worker makes the same of each line that it is sent."""
     path.write_bytes(data)
     with contextlib.suppress(NexturlError):
-        for _, number, line, _, outcome in LogReader([path], _USUAL).outcomes():
+        for _, number, line, _, outcome in _log(path).outcomes():
             assert repr(_READERS[0].read(line, number)) == repr(outcome)
             check_line(line)
