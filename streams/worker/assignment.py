@@ -92,6 +92,10 @@ class Assignment:
 
         await self._ask(seek_each())
 
+    def pause(self, partitions: Iterable[TopicPartition]) -> None:
+        """A fetched message that nobody takes would hold back its broker's other partitions for a while."""
+        self._consumer_loop.call_soon_threadsafe(self._consumer.pause, *partitions)
+
     async def positions(self, partitions: Iterable[TopicPartition]) -> dict[TopicPartition, int]:
         """Where the next fetch starts. Unlike a message's offset, this steps over transaction markers."""
 

@@ -89,11 +89,10 @@ class Delivery:
             self.status.serving = True
             for turn in self._turns.values():
                 turn.put_nowait((assignment, checkpoints))
-            followed = assignment.active(topics.generations) + assignment.standby(*topics)
             await _until_revoked(
                 self._keep_saving(assignment, checkpoints),
                 self._keep_switching(assignment),
-                recovery.follow(followed),
+                recovery.follow(topics.generations),
                 recovery.keep_flushing(),
                 self.status.report(assignment),
             )

@@ -31,8 +31,10 @@ class Recovery:
             if active := [partition for partition in active if positions[partition] < ends[partition]]:
                 self._apply(await self._assignment.fetch(active, wait_s=0.05))
 
-    async def follow(self, partitions: list[TopicPartition]) -> None:
+    async def follow(self, global_changelog: str) -> None:
         """Apply what other processes write, for as long as the assignment lasts."""
+        partitions = self._assignment.active(global_changelog) + self._standby
+        self._assignment.pause(set(self._active) - set(partitions))
         while True:
             self._apply(await self._assignment.fetch(partitions))
 
