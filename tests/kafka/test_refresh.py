@@ -40,6 +40,8 @@ def test_two_jobs_at_once_count_each_view_once(kafka):
         for number in (1, 2):
             send_records(kafka, visits(f"group-{number}", 10, "/a", "/b"))
             wait_for(has_learnt(20 * number))
+    with refresh_job(kafka) as wait_for:  # the last word may have been the slower job's
+        wait_for(has_learnt(40))
     assert views_by_url(published(kafka)) == {"/a": 20, "/b": 20}
 
 
