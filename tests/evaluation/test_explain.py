@@ -16,7 +16,8 @@ def explain(model_directory):
 
 
 def test_it_explains_the_predictions_that_predict_makes(explain, model, model_directory, tmp_path):
-    views = [PageView("ann", model.generation.time + 30 * at, url) for at, url in enumerate(SESSION)]
+    start = model.generation.time
+    views = [PageView("ann", start + 30 * at, url, size=10_000) for at, url in enumerate(SESSION)]
     lines = run("predict", "--model", model_directory, yardstick.write_log(views, tmp_path / "log")).stdout
     expected = json.loads(lines.splitlines()[-1])["predictions"][:3]
 

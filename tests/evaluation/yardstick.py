@@ -25,11 +25,8 @@ def head(name, lines, directory):
 
 
 def write_log(views, path):
-    stamp = "%d/%b/%Y:%H:%M:%S +0000"
-    path.write_text(
-        "".join(
-            f'{v.user} - - [{datetime.fromtimestamp(v.time, UTC):{stamp}}] "GET {v.url} HTTP/1.0" 200 900\n'
-            for v in views
-        )
-    )
+    with path.open("w") as log:
+        for view in views:
+            stamp = f"{datetime.fromtimestamp(view.time, UTC):%d/%b/%Y:%H:%M:%S +0000}"
+            log.write(f'{view.user} - - [{stamp}] "GET {view.url} HTTP/1.0" 200 {view.size}\n')
     return path
