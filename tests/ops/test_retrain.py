@@ -15,20 +15,23 @@ from tests.support import nexturl
 from training.promotion import promote
 
 
-def test_a_better_model_from_kafka_is_published_without_erased_users_and_rolled_back(kafka, store, blind):
+def test_a_better_model_from_kafka_is_published_without_erased_users_and_rolled_back(
+    kafka, store, model_directory, blind
+):
     def private(user):
         return [PageView(user, simulation.START + step, f"/{user}/{step % 2}") for step in range(6)]
 
+    promote(store, model_directory)
     promote(store, blind)
     send_records(kafka, [*private("kept"), *private("erased"), *page_views(2000), Erasure("erased")])
-    settings = environment(kafka, model=store.path)
+    settings = environment(kafka, model=store.path, keep_models=2)
     with refresh_job(kafka, store.path) as wait_for:
         done = nexturl("retrain", env=settings)
         assert done.returncode == 0, done.stderr
         decision = json.loads(done.stdout)
         assert (decision["promoted"], decision["serving"]) == (True, BLIND)
         assert decision["candidate_mrr"] > decision["serving_mrr"]
-        assert store.history() == [decision["candidate"], BLIND]
+        assert (store.current(), store.ids()) == (decision["candidate"], [BLIND, decision["candidate"]])
         wait_for(lambda pointer: pointer.model == decision["candidate"])
 
         learnt = views_by_url(Model.load(store.path).generation)
