@@ -57,7 +57,7 @@ class SimulatedCache:
 
     def view(self, url: str, time: float) -> None:
         copy = self._copies.get(url)
-        if copy and time < copy.until and (time >= copy.ready or not copy.unused):
+        if copy and time < copy.until and not self.is_fetching(url, time):
             self.used += copy.unused
             copy.unused = False
             self._copies.move_to_end(url)
@@ -72,6 +72,10 @@ class SimulatedCache:
             self._store(
                 url, _Copy(time + self._fetch_s, time + self._lifetime, self._size_of(url), unused=True)
             )
+
+    def is_fetching(self, url: str, time: float) -> bool:
+        copy = self._copies.get(url)
+        return bool(copy and copy.unused and time < copy.ready)
 
     def expiry(self, url: str) -> float:
         copy = self._copies.get(url)

@@ -21,6 +21,8 @@ class ByPolicy:
 
     def step(self, view: PageView, offers: list[Offer], now: float) -> None:
         self.catch_up(view.time)
+        if self.cache.is_fetching(view.url, view.time):
+            self._policy.budget.spend(1)  # the live warmer learns of this miss from the fetch's answer
         self.cache.view(view.url, view.time)
         for url in self._policy.decide(view, offers, now):
             self._ordered.append((now, url))

@@ -78,6 +78,13 @@ def test_it_says_so_when_warming_does_not_pay(arguments, words):
     assert (result.best, result.flags) == (None, "")
 
 
+@pytest.mark.parametrize("delay", [0, 1, 3])
+def test_the_budget_is_held_though_visitors_come_while_fetches_are_under_way(delay):
+    hurried = [{**sent, "time": sent["time"] / 20} for sent in TRAFFIC]
+    for point in payoff(hurried, delay=delay, lifetime=15).warming:
+        assert point.extra_requests <= point.budget + 0.01
+
+
 def test_a_small_cache_misses_more_and_gains_less(usual):
     small = payoff(budget=0.2, cache_size="2kB")
     assert small.misses > usual.misses
