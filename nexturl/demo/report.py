@@ -56,7 +56,8 @@ def _show(prediction: Prediction, next_url: str) -> Iterator[str]:
     urls = [candidate.url for candidate in prediction.candidates]
     for rank, (url, score, *_) in enumerate(prediction.candidates, 1):
         if rank <= _CANDIDATES_SHOWN or url == next_url:
-            yield f"  {rank:2}. {score:4.0%}  {_shown(url)}{'  <- came next' * (url == next_url)}"
+            chance = f"{score:.0%}" if score > 0.005 else "<1%"
+            yield f"  {rank:2}. {chance:>4}  {_shown(url)}{'  <- came next' * (url == next_url)}"
     if next_url not in urls:
         yield f"    missed  {_shown(next_url)}  <- came next"
     yield ""

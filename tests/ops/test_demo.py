@@ -119,7 +119,7 @@ def test_the_report_counts_a_view_with_no_prediction_as_a_miss_and_shows_urls_as
     later = [PageView("ann", time, url) for time, url in enumerate(["/\x1b[2J", "/b", "/b", "/c", "/d"])]
     predictions = [
         Prediction(later[0], (Candidate("/x", 0.5, 1, True), Candidate("/b", 0.25, 1, True))),
-        Prediction(later[1], (Candidate("/x", 0.125, 1, True),)),
+        Prediction(later[1], (Candidate("/x", 0.001, 1, True),)),
     ]
     assert list(report(Traffic([PageView("bob", 0, "/d")], later, []), predictions)) == [
         r"After /\x1b[2J",
@@ -127,7 +127,7 @@ def test_the_report_counts_a_view_with_no_prediction_as_a_miss_and_shows_urls_as
         "   2.  25%  /b  <- came next",
         "",
         "After /b",
-        "   1.  12%  /x",
+        "   1.  <1%  /x",
         "    missed  /c  <- came next",
         "",
         "Hit rate on 3 next pages           first   top 3  top 10",
