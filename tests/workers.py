@@ -90,6 +90,8 @@ class Worker:
             connection.request("GET", route)
             response = connection.getresponse()
             return response.status, response.read().decode()
+        except ConnectionError as error:
+            raise AssertionError(f"A worker does not answer:\n{self.log}") from error
         finally:
             connection.close()
 

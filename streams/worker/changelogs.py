@@ -29,6 +29,7 @@ class ChangelogWriter:
         self._partition = partition
         self._id = f"{kafka.topic_prefix}-state-{partition}"
         self._last_offsets: dict[str | None, int] = {}
+        self._failure: KafkaError | None = None
         config = {
             "transactional.id": self._id,
             "compression.type": "lz4",
@@ -46,28 +47,29 @@ class ChangelogWriter:
 
     def commit(self, changes: Mapping[Table, Values]) -> dict[Table, int]:
         """Write all the changes or none. Returns the offset of each table's last record."""
-        produce, partition = self._producer.produce, self._partition
+        produce, partition, note_delivery = self._producer.produce, self._partition, self._note_delivery
         with self._explained():
             self._producer.begin_transaction()
             for table, values in changes.items():
                 topic = table.store.changelog
-                *others, (last_key, last_value) = values.items()
-                for key, value in others:
-                    produce(topic, value or None, key, partition)
-                produce(topic, last_value or None, last_key, partition, on_delivery=self._note_last)
+                for key, value in values.items():
+                    produce(topic, value or None, key, partition, on_delivery=note_delivery)
             self._producer.commit_transaction()
         return {table: self._last_offsets[table.store.changelog] for table in changes}
 
-    def _note_last(self, error: KafkaError | None, message: Message) -> None:
+    def _note_delivery(self, error: KafkaError | None, message: Message) -> None:
         if error is None:
             self._last_offsets[message.topic()] = message.offset() or 0
+        else:
+            self._failure = self._failure or error
 
     @contextmanager
     def _explained(self, advice: str = "") -> Iterator[None]:
         try:
             yield
         except KafkaException as exception:
-            error: KafkaError = exception.args[0]
+            # Of a message that failed, the commit says only that one did.
+            error: KafkaError = self._failure or exception.args[0]
             if error.code() in _OUSTED or error.retriable():
                 raise Fenced(error.str() + advice) from None
             raise NexturlError(

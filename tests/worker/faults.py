@@ -33,7 +33,7 @@ class Deployment(ExitStack):
 
     def verdict(self, survivor):
         """Of a worker that holds every partition, once it has caught up."""
-        survivor.wait_until_caught_up()
+        survivor.wait_until_ready().wait_until_caught_up()
         assert local_states(survivor) == states(self.kafka)
         return compare(self.kafka, self._engine)
 
@@ -106,6 +106,7 @@ def reject_sends(deployment, rounds):
             with _refusing(kafka, topic):
                 assert worker.wait() == 1, worker.log
             assert "Kafka did not take" in worker.log, worker.log
+            assert "too large" in worker.log, worker.log
             assert "Traceback" not in worker.log, worker.log
             worker.start()
     return deployment.verdict(worker)

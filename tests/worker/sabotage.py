@@ -1,7 +1,7 @@
 """`python -m tests.worker.sabotage [STEP]`: a real worker with faults planted in it.
 
 Some URLs make the engine fail or stall, and one makes the line reader fail. Given a step of the delivery
-order, the worker dies when it comes to that step with work in hand, and has saved some before.
+order, the worker dies when it comes to that step for the second time.
 """
 
 import itertools
@@ -47,7 +47,7 @@ def die_at_call(number):
 
 
 STEPS = {
-    "in mid-transaction": (ChangelogWriter, "_note_last"),  # the broker has the records, and no commit
+    "in mid-transaction": (ChangelogWriter, "_note_delivery"),  # the broker has the records, and no commit
     "before RocksDB": (Table, "save"),
     "before the offsets": (Assignment, "commit"),
 }
