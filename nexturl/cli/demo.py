@@ -29,7 +29,8 @@ def command(
 ) -> None:
     """Train on a log's earlier part, replay the rest, and show predictions and the hit rate.
 
-    Without LOG, a site's traffic is simulated. Nothing is left behind: no model, no file and no process.
+    Reads up to 100,000 page views of LOG, or simulates a site's traffic. It keeps no model, and leaves no
+    process running.
     """
     from nexturl.demo.pipeline import local_pipeline
     from nexturl.demo.report import report
