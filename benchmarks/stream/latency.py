@@ -1,4 +1,4 @@
-"""From producing a line to reading its prediction, at half of full load and at a trickle."""
+"""From producing a line to reading its prediction, from half of full load down to a trickle."""
 
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -12,13 +12,15 @@ from benchmarks.models import trained
 from benchmarks.stream import contenders
 from benchmarks.stream.rig import WARM_UP_LINES, crowded, log_lines, rig
 from benchmarks.tables import markdown_table
+from nexturl.clients import Sender
 from nexturl.console import note
 from streams.reader import TopicReader, position
 from streams.topics import find_topic
 from tests.worker.runs import send_lines
 
+SHARES = {"half of full load": 1 / 2, "a quarter": 1 / 4}
 TRICKLE_PER_S = 20
-DURATION_S = 20
+DURATION_S = 15
 BACKLOG_LINES = 20_000
 _TICK_S = 0.002
 
@@ -32,7 +34,7 @@ def paced(lines, per_second):
         yield line
 
 
-def timings(contender, lines, per_second):
+def timings(contender, sender, lines, per_second):
     """For each output: when its line was produced, and when a consumer had it."""
 
     def receive():
@@ -45,9 +47,11 @@ def timings(contender, lines, per_second):
     raw, predictions = (find_topic(kafka, topic) for topic in (kafka.topics.raw, kafka.topics.predictions))
     started = time.time()
     with TopicReader(kafka, predictions, since=inf) as output, ThreadPoolExecutor(1) as pool:
+        while len(output.at_end) < predictions.partitions:  # until it is fetching
+            output.poll()
         receiving = pool.submit(receive)
         try:
-            send_lines(kafka, paced(lines, per_second))
+            send_lines(kafka, paced(lines, per_second), sender)
             contender.wait_until_caught_up()
         finally:
             done.set()
@@ -59,13 +63,17 @@ def timings(contender, lines, per_second):
 
 def measure(name, starting):
     note(f"Measuring {name}...")
-    lines = iter(crowded(log_lines("nasa.test")[:6000], 50))
+    lines = iter(crowded(log_lines("nasa.test")[:10_000], 50))
     with starting as contender:
-        contender.rate(list(islice(lines, WARM_UP_LINES)))
-        produced, received = timings(contender, islice(lines, BACKLOG_LINES), inf)
+        sender = Sender(contender.kafka)  # one for all, since a new one takes half a second to start
+        timings(contender, sender, islice(lines, WARM_UP_LINES), inf)
+        produced, received = timings(contender, sender, islice(lines, BACKLOG_LINES), inf)
         full_load = BACKLOG_LINES / (received.max() - produced.min())
-        for load, per_second in ("half of full load", round(full_load / 2)), ("a trickle", TRICKLE_PER_S):
-            produced, received = timings(contender, islice(lines, per_second * DURATION_S), per_second)
+        loads = {name: round(share * full_load) for name, share in SHARES.items()}
+        for load, per_second in (loads | {"a trickle": TRICKLE_PER_S}).items():
+            produced, received = timings(
+                contender, sender, islice(lines, per_second * DURATION_S), per_second
+            )
             percentiles = np.percentile(1000 * (received - produced), (50, 99))
             yield [f"{name}, {load}", *(f"{figure:,.0f}" for figure in (per_second, *percentiles))]
 

@@ -15,14 +15,14 @@ from nexturl.settings.kafka import KafkaSettings
 from schemas.records import RecordCodec
 from streams.topics import Topic
 from streams.worker.assignment import Chunk
-from streams.worker.outbox import Outbox
+from streams.worker.outbox import GAPLESS, Outbox
 
 
 class Ingester:
     def __init__(self, kafka: KafkaSettings, raw: Topic, reader: LineReader) -> None:
         self._raw, self._reader = raw, reader
         self._topic, self._codec = kafka.topics.records, RecordCodec(kafka)
-        self._outbox = Outbox(kafka, "ingest")
+        self._outbox = Outbox(kafka, "ingest", GAPLESS)
 
     def process(self, chunk: Chunk) -> None:
         """Return once the chunk's log records and dead letters are delivered."""

@@ -3,6 +3,7 @@
 import gc
 import logging
 import os
+import sys
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -34,10 +35,12 @@ def exit_at_once(message: str) -> NoReturn:
     os._exit(1)
 
 
-def relax_garbage_collection() -> None:
-    """A chunk makes thousands of short-lived tuples and no cycles. What start-up made lives for ever."""
+def tune_interpreter() -> None:
+    # A chunk makes thousands of short-lived tuples and no cycles. What start-up made lives for ever.
     gc.freeze()
     gc.set_threshold(50_000)
+    # The engine gives up the GIL many times in a chunk, and by default may wait 5 ms to get it back.
+    sys.setswitchinterval(0.001)
 
 
 class Process(faust.Worker):

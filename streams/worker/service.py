@@ -23,7 +23,7 @@ from streams.worker.delivery import Delivery
 from streams.worker.faust_internals import PullingApp
 from streams.worker.ingest import Ingester
 from streams.worker.predict import Predictor
-from streams.worker.process import Process, exit_at_once, exit_on_error, relax_garbage_collection
+from streams.worker.process import Process, exit_at_once, exit_on_error, tune_interpreter
 from streams.worker.serving import Serving
 from streams.worker.store import SharedMemory, Store
 from streams.worker.sweep import Sweep
@@ -67,7 +67,7 @@ class WorkerApp(PullingApp):
         with exit_on_error():
             await asyncio.to_thread(self._prepare)
             await super().on_first_start()
-        relax_garbage_collection()
+        tune_interpreter()
 
     def _on_signal(self) -> None:
         self._draining = self._draining or asyncio.create_task(self._drain())

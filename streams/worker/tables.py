@@ -27,6 +27,7 @@ class Table:
     def __init__(self, store: Store) -> None:
         self.store = store
         self.unsaved: defaultdict[int, Values] = defaultdict(dict)
+        self.unsaved_bytes = 0
 
     def read(self, partition: int, keys: list[bytes]) -> list[bytes]:
         # The cache is asked first, since a value reaches the store before it leaves the cache.
@@ -35,13 +36,18 @@ class Table:
         stored = iter(self.store.read(partition, missing))
         return [(next(stored) or b"") if value is None else value for value in cached]
 
+    def stage(self, partition: int, key: bytes, value: bytes) -> None:
+        unsaved = self.unsaved[partition]
+        self.unsaved_bytes += len(value) - len(unsaved.get(key, b""))
+        unsaved[key] = value
+
     def save(self, partition: int, values: Values, last_offset: int) -> None:
         """Move committed changes to the store. A key that has changed again since stays unsaved."""
         self.store.write(partition, values.items(), last_offset)
         unsaved = self.unsaved[partition]
         for key, value in values.items():
             if unsaved[key] is value:
-                del unsaved[key]
+                self.unsaved_bytes -= len(unsaved.pop(key))
 
 
 class UserTables:
@@ -58,9 +64,9 @@ class UserTables:
     def stage(self, changes: Iterable[Change]) -> None:
         for partition, user, before, after in changes:
             if after.automaton != before.automaton:
-                self.automata.unsaved[partition][user.encode()] = after.automaton
+                self.automata.stage(partition, user.encode(), after.automaton)
             if after.window != before.window:
-                self.windows.unsaved[partition][user.encode()] = after.window
+                self.windows.stage(partition, user.encode(), after.window)
 
     def snapshot(self) -> dict[int, Mapping[Table, Values]]:
         """A copy of the unsaved changes, by partition."""
@@ -72,9 +78,9 @@ class UserTables:
         return dict(changes)
 
     def unsaved_bytes(self) -> int:
-        caches = (unsaved for table in self.in_write_order for unsaved in table.unsaved.values())
-        return sum(sum(map(len, unsaved.values())) for unsaved in caches)
+        return self.windows.unsaved_bytes + self.automata.unsaved_bytes
 
     def drop_unsaved(self) -> None:
         for table in self.in_write_order:
             table.unsaved.clear()
+            table.unsaved_bytes = 0

@@ -24,6 +24,7 @@ def test_a_change_made_during_a_checkpoint_waits_for_the_next(tables):
         table.save(0, values, last_offset=41)
     assert tables.read(0, ["ann", "bob", "cy"]) == {"ann": SECOND, "bob": FIRST, "cy": NONE}
     assert tables.snapshot() == {0: {tables.windows: {b"ann": SECOND.window}}}
+    assert tables.unsaved_bytes() == len(SECOND.window)
 
     tables.drop_unsaved()
     assert tables.read(0, ["ann"]) == {"ann": FIRST}
