@@ -53,7 +53,9 @@ FENCED = Counter(
     registry=METRICS,
 )
 STATE_USERS = Gauge(
-    "nexturl_state_users", "RocksDB's estimate of the users in the owned partitions.", registry=METRICS
+    "nexturl_state_users",
+    "Users in the owned partitions. Past 1,000 in one, an estimate that counts recent updates too.",
+    registry=METRICS,
 )
 STATE_BYTES = Gauge(
     "nexturl_state_bytes", "The size of the owned partitions of both tables.", registry=METRICS

@@ -23,6 +23,7 @@ from streams.worker.faust_internals import close_database, open_database
 MIB = 2**20
 CACHE_BYTES = 96 * MIB
 WRITE_BUFFER_BYTES = 96 * MIB
+_COUNTED_KEYS = 1000
 
 
 class SharedMemory(rocksdb.RocksDBOptions):
@@ -86,7 +87,9 @@ class Store:
         return cast(list[tuple[bytes, bytes]], list(islice(visible, limit)))
 
     def estimate_keys(self, partition: int) -> int:
-        return max(0, self._property(partition, "estimate-num-keys") - 1)
+        """Exact for a small table, where RocksDB's estimate would be mostly overwritten values."""
+        keys = sum(1 for _ in islice(open_database(self._store, partition).keys(), _COUNTED_KEYS))
+        return max(0, (keys if keys < _COUNTED_KEYS else self._property(partition, "estimate-num-keys")) - 1)
 
     def size(self, partition: int) -> int:
         return sum(self._property(partition, name) for name in ("live-sst-files-size", "size-all-mem-tables"))

@@ -37,6 +37,12 @@ def test_an_unsaved_deletion_hides_the_stored_value(tables):
     assert tables.read(0, ["ann"]) == {"ann": NONE}
 
 
+def test_a_user_counts_once_however_often_they_are_written(tables):
+    for offset in range(5):
+        tables.windows.store.write(0, [(b"ann", b"window"), (b"bob", b"window")], offset)
+    assert tables.windows.store.estimate_keys(0) == 2
+
+
 def test_copies_of_partitions_that_are_no_longer_followed_are_deleted(tables):
     store = tables.windows.store
     for partition in 0, 1:
