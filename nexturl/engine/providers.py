@@ -24,6 +24,11 @@ def both_packages_installed() -> bool:
 
 def choose(device: Device) -> Choice:
     """The provider to try. Whether CUDA really loads shows only when a session is opened."""
+    if not hasattr(onnxruntime, "InferenceSession"):
+        raise NexturlError(
+            "ONNX Runtime is incomplete, as happens when one of its two packages is removed. "
+            "Run `pip uninstall -y onnxruntime onnxruntime-gpu`, then install one of them."
+        )
     if device == "cpu":
         return Choice(CPU, "the device is set to cpu")
     if both_packages_installed():

@@ -95,3 +95,9 @@ def test_cuda_fails_loudly_and_auto_says_why_it_fell_back(model_directory, monke
     runner = Model.load(model_directory, "auto").runner
     assert runner.provider == providers.CPU
     assert ("did not" if providers.CUDA in listed else "CPUs only") in runner.reason
+
+
+def test_a_half_removed_onnx_runtime_is_not_blamed_on_the_model(model_directory, monkeypatch):
+    monkeypatch.delattr(providers.onnxruntime, "InferenceSession")
+    with pytest.raises(NexturlError, match=r"^ONNX Runtime is incomplete"):
+        Model.load(model_directory)
