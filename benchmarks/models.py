@@ -10,7 +10,7 @@ from tests.support import ROOT
 
 
 def trained(log: str) -> Path:
-    """The model of `nasa` or `bu`'s training part. It is trained again when the code that makes it changes."""
+    """The model of `nasa` or `bu`'s training part. It is trained again when its code changes."""
     digest = hashlib.sha256()
     for package in "nexturl/engine", "training":
         for source in sorted((ROOT / package).glob("*.py")):

@@ -1,8 +1,8 @@
-"""Records what this version stores and accepts, for later ones to be tested on: `python -m tests.releases`."""
+"""Records what this version stores and accepts, to test later ones on: `python -m tests.releases`."""
 
 import base64
 import json
-from importlib.metadata import version
+import tomllib
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -12,6 +12,7 @@ from nexturl.engine.model import Model
 from nexturl.evaluation.simulation import write_log
 from nexturl.settings.engine import TrainingSettings
 from tests.manual import commands, flags
+from tests.support import ROOT
 from training.job import train
 
 RELEASED = Path(__file__).with_name("released")
@@ -38,5 +39,6 @@ def record(directory):
 
 
 if __name__ == "__main__":
-    (RELEASED / version("nexturl")).mkdir(parents=True)
-    record(RELEASED / version("nexturl"))
+    release = RELEASED / tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["version"]
+    release.mkdir(parents=True)
+    record(release)

@@ -1,8 +1,7 @@
 import re
 
-from streams.layout import configurations
-
 from nexturl.settings.kafka import KafkaSettings
+from streams.layout import configurations
 from tests.support import ROOT
 
 MILLISECONDS = {"hour": 3_600_000, "day": 86_400_000}
