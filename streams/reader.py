@@ -13,6 +13,13 @@ from nexturl.settings.kafka import KafkaSettings
 from streams.topics import Topic
 
 _BATCH = 4096
+_OPTIONS = {
+    "enable.partition.eof": True,
+    "auto.offset.reset": "earliest",
+    # Once fetched, small messages take many times their compressed size.
+    "fetch.max.bytes": 2 << 20,
+    "max.partition.fetch.bytes": 256 << 10,
+}
 # What a new topic, a change of leader or a restarting broker causes for a while.
 _PASSING = (
     *(KafkaError.NOT_LEADER_FOR_PARTITION, KafkaError.LEADER_NOT_AVAILABLE, KafkaError.OFFSET_NOT_AVAILABLE),
@@ -39,8 +46,7 @@ class TopicReader:
         self.at_end: set[int] = set()
         """The partitions that had nothing more when last heard from."""
         self._heard = time.monotonic()
-        options = {"enable.partition.eof": True, "auto.offset.reset": "earliest"}
-        self._consumer = consumer(kafka, "reader", options)
+        self._consumer = consumer(kafka, "reader", _OPTIONS)
         self.starts = self._offsets_at(since) | dict(offsets or {})
         self._consumer.assign([TopicPartition(topic.name, p, self.starts[p]) for p in self.partitions])
 
