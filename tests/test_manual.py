@@ -36,10 +36,10 @@ def test_the_page_of_settings_is_current():
 
 def test_every_example_command_parses():
     script = "".join(block for page in PAGES for block in blocks(page, "sh")).replace("\\\n", "")
-    examples = re.findall(r"(?:^|\s|/)nexturl ([a-z]+)( [^|>&\n]*)?(?=[|>&\n])", script)
+    examples = re.findall(r"(?:^|\s|/)nexturl ([a-z]+)((?:'[^']*'|[^|>&#'\n])*)", script)
     for name, arguments in examples:
         command = commands()[name]
-        command.make_parser(command.context_class(command)).parse_args(shlex.split(arguments, comments=True))
+        command.make_parser(command.context_class(command)).parse_args(shlex.split(arguments))
     assert {name for name, _ in examples} == set(commands())
 
 
@@ -51,7 +51,7 @@ def test_commands_flags_and_variables_exist(page):
         named = set(re.findall(r"(?<!\S)--[a-z][\w-]*", span))
         if command := re.match(r"nexturl ([a-z]+)", span):
             assert named <= known[command[1]], span
-        elif span.startswith("--"):
+        elif span.startswith("--") and page.parent.name != "benchmarks":  # those have flags of their own
             assert named <= any_flag, span
     variables = {f"NEXTURL_{name.upper()}" for group in all_groups() for name in group.model_fields}
     assert set(re.findall(r"NEXTURL_[A-Z_]+", page.read_text())) <= variables | {CONFIG_VARIABLE}
