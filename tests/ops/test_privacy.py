@@ -1,4 +1,6 @@
 import re
+import subprocess
+import sys
 
 from nexturl.settings.kafka import KafkaSettings
 from streams.layout import configurations
@@ -14,3 +16,9 @@ def test_the_manual_lists_every_topic_with_the_retention_that_it_is_created_with
         stated[f"nexturl{suffix}"] = span and int(span[1]) * MILLISECONDS[span[2]]
     created = configurations(KafkaSettings.model_construct())
     assert stated == {topic: config.get("retention.ms") for topic, config in created.items()}
+
+
+def test_onnx_runtime_keeps_no_device_id_or_events(tmp_path):
+    program = "from nexturl.doctor.host import check_providers; check_providers('cpu')"
+    subprocess.run([sys.executable, "-c", program], env={"HOME": str(tmp_path)}, cwd=ROOT, check=True)
+    assert not list(tmp_path.rglob("Microsoft"))
