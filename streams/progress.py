@@ -1,19 +1,22 @@
 """How far the workers have come, as Kafka has it."""
 
 import time
-from collections.abc import Callable, Mapping
-from concurrent.futures import Future
-from typing import Any
+import weakref
+from collections.abc import Callable
+from functools import partial
+from typing import TypeVar
 
-from confluent_kafka import ConsumerGroupTopicPartitions, KafkaError, KafkaException, TopicPartition
+from confluent_kafka import KafkaError, KafkaException, TopicPartition
 
-from nexturl.clients import REQUEST_TIMEOUT_S, connect
+from nexturl.clients import REQUEST_TIMEOUT_S, connect, consumer
 from nexturl.errors import NexturlError
 from nexturl.settings.kafka import KafkaSettings
 from streams.reader import TopicReader
 from streams.topics import find_topic
 
 _POLL_S = 0.1
+_WORKERS = "workers"
+_T = TypeVar("_T")
 
 
 class Backlog:
@@ -23,14 +26,17 @@ class Backlog:
     """
 
     def __init__(self, kafka: KafkaSettings, topic: str) -> None:
-        self._admin, self._group, self._topic = connect(kafka), _group(kafka), topic
+        self._group, self._topic = _group(kafka), topic
         with TopicReader(kafka, find_topic(kafka, topic)) as reader:
             self._starts, self._ends = reader.starts, reader.ends()
+        # It never joins the group. An admin client would do, but librdkafka's crashes the process
+        # when the broker that it asks for a group's offsets is not yet their coordinator.
+        self._onlooker = consumer(kafka, _WORKERS)
+        weakref.finalize(self, self._onlooker.close)
 
     def size(self) -> int:
         partitions = [TopicPartition(self._topic, partition) for partition in self._ends]
-        asked = ConsumerGroupTopicPartitions(self._group, partitions)
-        committed = _answer(self._group, self._admin.list_consumer_group_offsets, asked).topic_partitions
+        committed = _answer(self._group, lambda: self._onlooker.committed(partitions, REQUEST_TIMEOUT_S))
         return sum(
             max(self._ends[done.partition] - max(done.offset, self._starts[done.partition]), 0)
             for done in committed
@@ -48,19 +54,20 @@ class Backlog:
 def count_workers(kafka: KafkaSettings) -> int:
     """One that was killed counts until its session times out."""
     admin, group = connect(kafka), _group(kafka)
-    return len(_answer(group, admin.describe_consumer_groups, group).members)
+    describe = partial(admin.describe_consumer_groups, [group], request_timeout=REQUEST_TIMEOUT_S)
+    return len(_answer(group, lambda: describe()[group].result()).members)
 
 
 def _group(kafka: KafkaSettings) -> str:
-    return f"{kafka.topic_prefix}-workers"
+    return f"{kafka.topic_prefix}-{_WORKERS}"
 
 
-def _answer(group: str, ask: Callable[..., Mapping[str, Future[Any]]], question: object) -> Any:
+def _answer(group: str, ask: Callable[[], _T]) -> _T:
     """A broker that has just started refuses for a while, until it has loaded the groups."""
     deadline = time.monotonic() + REQUEST_TIMEOUT_S
     while True:
         try:
-            return ask([question], request_timeout=REQUEST_TIMEOUT_S)[group].result()
+            return ask()
         except KafkaException as exception:
             error = exception.args[0]
             if error.code() == KafkaError.GROUP_AUTHORIZATION_FAILED or time.monotonic() > deadline:

@@ -32,7 +32,7 @@ def demo(tmp_path, *arguments, **variables):
     environment = os.environ | {"TMPDIR": str(scratch), **variables}
     with running("-m", "nexturl", "demo", *arguments, env=environment, **options) as process:
         yield process
-    wait_until(lambda: not members(process.pid), "the end of its children")
+    assert members(process.pid) == []
     assert list(scratch.glob("nexturl*")) == []
 
 

@@ -3,19 +3,19 @@ from confluent_kafka import KafkaError, KafkaException
 from confluent_kafka.admin import AdminClient
 
 from nexturl.errors import NexturlError
-from streams.progress import Backlog
+from streams.progress import Backlog, count_workers
 from tests.kafka.support import send
 
 
 def refuse_once(monkeypatch, code):
-    real, refusals = AdminClient.list_consumer_group_offsets, [KafkaException(KafkaError(code))]
+    real, refusals = AdminClient.describe_consumer_groups, [KafkaException(KafkaError(code))]
 
     def ask(*arguments, **options):
         if refusals:
             raise refusals.pop()
         return real(*arguments, **options)
 
-    monkeypatch.setattr(AdminClient, "list_consumer_group_offsets", ask)
+    monkeypatch.setattr(AdminClient, "describe_consumer_groups", ask)
 
 
 def test_the_backlog_is_what_the_topic_held_when_it_was_taken(kafka):
@@ -27,9 +27,14 @@ def test_the_backlog_is_what_the_topic_held_when_it_was_taken(kafka):
 
 
 def test_a_broker_that_is_still_loading_is_waited_for_and_a_lack_of_rights_is_not(kafka, monkeypatch):
-    backlog = Backlog(kafka, kafka.topics.raw)
     refuse_once(monkeypatch, KafkaError.COORDINATOR_LOAD_IN_PROGRESS)
-    assert backlog.size() == 0
+    assert count_workers(kafka) == 0
     refuse_once(monkeypatch, KafkaError.GROUP_AUTHORIZATION_FAILED)
     with pytest.raises(NexturlError, match="this login's rights"):
-        backlog.size()
+        count_workers(kafka)
+
+
+def test_offsets_are_not_asked_for_by_the_call_that_crashes_librdkafka(kafka, monkeypatch):
+    monkeypatch.setattr(AdminClient, "list_consumer_group_offsets", None)
+    send(kafka, kafka.topics.raw, [b"one"])
+    assert Backlog(kafka, kafka.topics.raw).size() == 1
