@@ -44,10 +44,13 @@ def main() -> None:
 
     rows = []
     for size in SIZES:
-        inputs = description.rows(slice(size)).inputs()
-        tensors = [torch.from_numpy(values) for values in inputs.values()]
+        batch = description.rows(slice(size))
+        tensors = [torch.from_numpy(values) for values in batch.inputs().values()]
         network = Network(CategoryLstm(), Ranker(tensors[0][0], tensors[1])).eval()
-        runs = [partial(network, *tensors), *(partial(model.runner.run, inputs) for model in models.values())]
+        runs = [
+            partial(network, *tensors),
+            *(partial(model.runner.answer, batch) for model in models.values()),
+        ]
         runs += [partial(engine.process, views[:size], {}) for engine in engines.values()]
         rows.append([f"{size:,}", *(rate(run, size) for run in runs)])
     columns = [f"{part}, {name}" for part in ("Graph", "Whole engine") for name in models]

@@ -63,7 +63,7 @@ class Engine:
         prior = description.candidates["prior"] / np.float32(PRIOR_SCALE)
         if self.model is None or self.method == "sra":
             return description.pages, prior
-        answer = self.model.runner.run(description.without(self.model.left_out).inputs())
+        answer = self.model.runner.answer(description.without(self.model.left_out))
         if self.method == "lar":
             by_cluster = self.generation.site.cluster_pages
             return lar.join(by_cluster, description, answer.categories_next, self.top_n)

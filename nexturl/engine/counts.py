@@ -82,9 +82,11 @@ def _merge(
         key, start, total = old.keys[old_row] if known else keys[added], end, 0.0
         if known:
             total = old.totals[old_row] * decay
-            for at in range(old.starts[old_row], old.starts[old_row + 1]):
-                new.pages[end], new.counts[end] = moves[old.pages[at]], old.counts[at] * decay
-                end += new.pages[end] != ABSENT and new.counts[end] >= FADED
+            # Unsigned indices and no branch, since this runs over every entry at every refresh.
+            for at in range(np.uint64(old.starts[old_row]), np.uint64(old.starts[old_row + 1])):
+                page, count = moves[np.uint32(old.pages[at])], np.float32(old.counts[at] * decay)
+                new.pages[np.uint64(end)], new.counts[np.uint64(end)] = page, count
+                end += (page != ABSENT) & (count >= FADED)
             old_row += 1
         while added < len(keys) and keys[added] == key:
             total += weights[added]

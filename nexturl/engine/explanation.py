@@ -62,7 +62,7 @@ def explain(model: Model, urls: Sequence[str], top_n: int = 10) -> Explanation:
     ]
     described = describe(Engine(model, model.generation).knowledge, views, {}).description
     last, walked = described.rows(slice(-1, None)), [urls[at] for at in described.records]
-    answer, names = model.runner.run(last.inputs()), model.category_names
+    answer, names = model.runner.answer(last), model.category_names
 
     read = walked[-LSTM_WINDOW:]
     window = zip(read, last.history[0, -len(read) :], answer.attention[0, -len(read) :].tolist(), strict=True)

@@ -42,7 +42,7 @@ class Model(Recipe):
                 left_out=tuple(facts.left_out),
                 trained_at=facts.trained_at,
             )
-            model.runner.run(Description.blank(1).inputs())
+            model.runner.answer(Description.blank(1))
         except Exception as error:  # ONNX Runtime's errors share no other base class
             if isinstance(error, NexturlError) and not isinstance(error, UnreadableGeneration):
                 raise

@@ -7,6 +7,7 @@ import numpy as np
 import onnxruntime
 
 from nexturl.engine import providers
+from nexturl.engine.description import Description
 from nexturl.engine.kernels import Array
 from nexturl.engine.providers import CPU, CUDA
 from nexturl.settings.engine import Device
@@ -37,25 +38,23 @@ class Runner:
             self._session = _session(graph, [CPU])
         self.rows_per_run = ROWS_PER_RUN[self.provider]
 
+    def answer(self, description: Description) -> Answer:
+        """Each run's inputs are made just before it, while they fit the processor's cache."""
+        starts = range(0, max(len(description.records), 1), self.rows_per_run)
+        parts = [self.run(description.rows(slice(at, at + self.rows_per_run)).inputs()) for at in starts]
+        return Answer(*map(np.concatenate, zip(*parts, strict=True)))
+
     def run(self, inputs: Mapping[str, Array]) -> Answer:
         rows = len(next(iter(inputs.values())))
-        parts = [
-            self._run(
-                {name: _padded(values[start : start + self.rows_per_run]) for name, values in inputs.items()}
-            )
-            for start in range(0, max(rows, 1), self.rows_per_run)
-        ]
-        return Answer(*(np.concatenate(output)[:rows] for output in zip(*parts, strict=True)))
-
-    def _run(self, inputs: dict[str, Array]) -> Any:
         # With bindings, each input crosses to the device once, and the outputs come back together.
         binding = self._session.io_binding()
-        for name, values in inputs.items():
+        padded = {name: _padded(values) for name, values in inputs.items()}
+        for name, values in padded.items():
             binding.bind_cpu_input(name, values)
         for name in Answer._fields:
             binding.bind_output(name, "cuda" if self.provider == CUDA else "cpu")
         self._session.run_with_iobinding(binding)
-        return binding.copy_outputs_to_cpu()
+        return Answer(*(output[:rows] for output in binding.copy_outputs_to_cpu()))
 
     def _open_cuda(self, graph: bytes) -> str | None:
         """Return the fault, if any. Left to itself, ONNX Runtime would quietly use the CPU."""
