@@ -1,5 +1,3 @@
-
-
 import os
 
 # ONNX Runtime's own builds report to their maker, unless this is set before they load.
