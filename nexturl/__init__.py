@@ -1,3 +1,5 @@
+"""Predicts each visitor's next URLs from access logs. The public API is `nexturl.api`."""
+
 import os
 
 # ONNX Runtime's own builds report to their maker, unless this is set before they load.
