@@ -70,7 +70,7 @@ def test_only_the_commonest_get_a_number():
         b"a.test\tweb mail\nb.test\tnews\na.test\tchat\n",
         b"\xef\xbb\xbf# mine\r\n.A.test,web mail\r\n\r\n*.b.test;news",
         b'"a.test","web mail"\nb.test  news\n',
-        gzip.compress("a.test\tweb mail\nb.test\tnews\n".encode("utf-16")),
+        gzip.compress("a.test\tweb mail\nb.test\tnews\n".encode("utf-16"), mtime=0),
     ],
 )
 def test_a_domain_list_is_read_as_people_save_it(tmp_path, saved):
