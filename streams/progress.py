@@ -26,7 +26,7 @@ class Backlog:
     """
 
     def __init__(self, kafka: KafkaSettings, topic: str) -> None:
-        self._group, self._topic = _group(kafka), topic
+        self._group, self._topic = workers_group(kafka), topic
         with TopicReader(kafka, find_topic(kafka, topic)) as reader:
             self._starts, self._ends = reader.starts, reader.ends()
         # It never joins the group. An admin client would do, but librdkafka's crashes the process
@@ -53,12 +53,12 @@ class Backlog:
 
 def count_workers(kafka: KafkaSettings) -> int:
     """One that was killed counts until its session times out."""
-    admin, group = connect(kafka), _group(kafka)
+    admin, group = connect(kafka), workers_group(kafka)
     describe = partial(admin.describe_consumer_groups, [group], request_timeout=REQUEST_TIMEOUT_S)
     return len(_answer(group, lambda: describe()[group].result()).members)
 
 
-def _group(kafka: KafkaSettings) -> str:
+def workers_group(kafka: KafkaSettings) -> str:
     return f"{kafka.topic_prefix}-{_WORKERS}"
 
 

@@ -15,6 +15,7 @@ from nexturl.logs.pseudonyms import Pseudonyms
 from nexturl.monitoring import worker as metrics
 from nexturl.monitoring.server import serve
 from streams.fingerprints import claim_fingerprint
+from streams.progress import workers_group
 from streams.topics import prepare_topics
 from streams.worker.assignment import Assignment, Chunk
 from streams.worker.configuration import Configuration
@@ -38,7 +39,7 @@ class WorkerApp(PullingApp):
     def __init__(self, configuration: Configuration) -> None:
         asyncio.set_event_loop(uvloop.new_event_loop())
         super().__init__(
-            f"{configuration.kafka.topic_prefix}-workers",
+            workers_group(configuration.kafka),
             consumer_options=_consumer_options(configuration),
             broker=[f"kafka://{broker}" for broker in configuration.kafka.brokers],
             datadir=configuration.worker.data_directory,
