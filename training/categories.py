@@ -1,7 +1,7 @@
 """Chooses a model's categories: the commonest labels, listed kinds of domain and URL prefixes of a log."""
 
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
@@ -42,15 +42,11 @@ def choose_categories(views: Iterable[PageView], domains: Mapping[str, str]) -> 
             unlisted[url] += count
     prefixes = _prefixes(unlisted, labels.total() + listed.total() + unlisted.total())
 
-    keys: dict[str, list[int]] = defaultdict(list)
     common = [name for name, _ in (labels + listed + prefixes).most_common(CATEGORIES - len(RESERVED_NAMES))]
     numbers = {name: number for number, name in enumerate(common, len(RESERVED_NAMES))}
-    for name in common:
-        keys[name] += [label_key(name)] * (name in labels) + [prefix_key(name)] * (name in prefixes)
-    for domain, category in domains.items():
-        if category in numbers:
-            keys[category].append(domain_key(domain))
-    table = {key: numbers[name] for name in common for key in keys[name]}
+    table = {label_key(name): number for name, number in numbers.items() if name in labels}
+    table |= {prefix_key(name): number for name, number in numbers.items() if name in prefixes}
+    table |= {domain_key(domain): numbers[name] for domain, name in domains.items() if name in numbers}
     return Chosen(Categories.of(table), [*RESERVED_NAMES, *common])
 
 
